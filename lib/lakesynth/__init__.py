@@ -1,0 +1,1 @@
+"""Turn a sensitive data-lake table into a synthetic one."""

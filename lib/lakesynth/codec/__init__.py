@@ -1,0 +1,1 @@
+"""How values become tokens and tokens become values. Imports neither Spark nor torch."""

@@ -1,0 +1,1 @@
+"""Quality and privacy measures, the gate and the report."""

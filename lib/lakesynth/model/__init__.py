@@ -1,0 +1,1 @@
+"""The network, its training and its decoder. Imports torch and never Spark."""
