@@ -1,0 +1,77 @@
+"""Personal data. Nothing of it is learned but whether it is there, and made-up values take its place."""
+
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lakesynth.codec.column import Draw, Generated, Observed
+from lakesynth.codec.field import Field
+from lakesynth.codec.kinds.fakes import MAKERS
+from lakesynth.codec.kinds.identifier import Shape, blind_shape, fit_shape, render
+from lakesynth.codec.kinds.numbering import LONG, Numbering, is_whole, largest
+from lakesynth.codec.kinds.scramble import fresh_salt, salt_for
+from lakesynth.errors import InputError, suggest
+
+SORTS = (*MAKERS, "account")
+DIGITS = {"phone": 10, "national_id": 9, "card": 16}
+NUMERIC = (*DIGITS, "account", "ip")  # the sorts that a number column can hold
+EXACT_IN_DOUBLE = Numbering(runs=[(10**15, 2**53)])
+
+
+class Personal(Generated):
+    """A name, an address, a phone number or the like."""
+
+    kind: Literal["personal"] = "personal"
+    what: str
+    salt: int
+    unique: bool = True
+    shape: Shape | None = None  # for account numbers, and for numbers too long for the column's type
+
+    @classmethod
+    def fit(cls, observed: Observed, what: str) -> "Personal":
+        column, real = cls.blind(observed.field, what), observed.present.values
+        column.unique = pc.count_distinct(real).as_py() >= 0.9 * len(real)
+        if column.shape is None:
+            column.salt = fresh_salt(column.field, real, column._fake)
+        elif column.field.type != "double":
+            column.shape = fit_shape(observed)
+        return column
+
+    @classmethod
+    def blind(cls, field: Field, what: str) -> "Personal":
+        if what not in SORTS:
+            raise InputError(
+                f"Column {field.name!r}: {what!r} is no sort of personal data.{suggest(what, SORTS)} "
+                f"Choose from {', '.join(SORTS)}."
+            )
+        if not holds(field, what):
+            raise InputError(
+                f"Column {field.name!r} is a {field.type}, which cannot hold a made-up {what}. "
+                "Give it another kind, cast it to a string in the source, or leave it out."
+            )
+        shape: Shape | None
+        if field.type == "double":
+            shape = None if what in DIGITS else EXACT_IN_DOUBLE
+        elif is_whole(field):
+            shape = None if what in DIGITS and 10 ** DIGITS[what] - 1 <= largest(field) else blind_shape(field)
+        else:
+            shape = None if what in MAKERS else blind_shape(field)
+        return cls(field=field, what=what, salt=salt_for(field), shape=shape)
+
+    def make(self, draw: Draw) -> pa.Array:
+        if self.shape is None:
+            return self._fake(draw.rows if self.unique else draw.rng.integers(0, LONG, len(draw.rows)), self.salt)
+        pool = min(draw.total, self.shape.room) if isinstance(self.shape, Numbering) else draw.total
+        numbers = draw.rows if self.unique else draw.rng.integers(0, max(pool, 1), len(draw.rows))
+        return render(self.shape, self.field, numbers)
+
+    def _fake(self, numbers: np.ndarray, salt: int) -> pa.Array:
+        text = MAKERS[self.what](numbers, salt)
+        return pc.replace_substring(text, "-", "").cast(self.field.arrow) if self.field.is_number else text
+
+
+def holds(field: Field, what: str) -> bool:
+    """Whether the field's type can hold this sort. Doubles count: pandas saves whole numbers with gaps as doubles."""
+    return field.arrow == pa.string() or (what in NUMERIC and (is_whole(field) or field.type == "double"))
