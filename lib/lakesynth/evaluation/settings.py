@@ -30,4 +30,4 @@ class EvaluateSettings(Section):
     flag_pair_error: Share = 0.05
     flag_null_error: Share = 0.01
     flag_detector_auc: Auc = 0.6
-    flag_utility_loss: Share = 0.1
+    flag_utility_loss: Share = 0.05

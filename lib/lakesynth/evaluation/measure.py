@@ -1,0 +1,130 @@
+"""The passes over the tables, a constant number of them, and the figures that come out."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from lakesynth.codec.field import Field
+from lakesynth.errors import InputError
+from lakesynth.evaluation.anonymity import likely_quasi_identifiers, measure_anonymity
+from lakesynth.evaluation.attacks import NO_HOLDOUT, Attacks
+from lakesynth.evaluation.columns import describe_columns
+from lakesynth.evaluation.copies import count_matches, describe_copies, duplicate_rates
+from lakesynth.evaluation.models import Models
+from lakesynth.evaluation.pairs import describe_pairs
+from lakesynth.evaluation.rulers import MOST_CLASSES, LabelRuler, NumberRuler, Ruler
+from lakesynth.evaluation.scan import add_scans, scan
+from lakesynth.evaluation.spread import fold, run_all
+from lakesynth.evaluation.survey import shared_labels, shared_limits
+from lakesynth.evaluation.tables import Tables, is_ordered
+from lakesynth.evaluation.tally import Tallier
+
+COMPARED = ("real", "synthetic", "holdout")
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns that the user named. Likely ones are chosen for the rest."""
+
+    target: Field | None
+    sensitive: Field | None
+    quasi_identifiers: Sequence[Field]
+
+
+def measure(tables: Tables, roles: Roles, min_count: int, seed: int) -> dict[str, Any]:
+    # Independent jobs are submitted together: on a small table most of each one's time is planning.
+    with ThreadPoolExecutor(3) as pool:
+        labels, limits = (pool.submit(survey, tables, min_count) for survey in (shared_labels, shared_limits))
+        counts = count_matches(tables)
+        for part in ("real", "synthetic", "members"):
+            if not counts[part]:
+                raise InputError(f"The {part} table has no rows, so there is nothing to evaluate.")
+        samples = tables.samples(counts, seed)
+        compared = {part: samples[part] for part in COMPARED if counts[part]}
+        rulers: list[Ruler] = [
+            NumberRuler(field, samples["real"], limits.result().get(field.wire), min_count)
+            if is_ordered(field)
+            else LabelRuler(field, labels.result()[field.wire])
+            for field in tables.fields
+        ]
+        target = rulers[tables.fields.index(roles.target)] if roles.target else _likely_target(rulers, roles)
+        secret = roles.sensitive or target.field
+        candidates = [ruler for ruler in rulers if ruler.field != secret] or rulers
+        known = roles.quasi_identifiers or likely_quasi_identifiers(candidates)
+        rows = tables.union(*compared)
+        anonymity = pool.submit(measure_anonymity, rows, known, roles.sensitive)
+
+        models = Models(rulers, compared, target, tables.has_subject, seed)
+        fits = pool.submit(run_all, rows.sparkSession, list(models.tasks.values()))
+
+        tallier, attacks = Tallier(rulers, compared), _attacks(tables, samples, counts, secret)
+        found = fold(tables.plain(rows, "part"), partial(scan, tallier, attacks and attacks.search), add_scans) or {}
+        tallies = {part: found[part] for part in compared}
+
+        disclosure = {name: {"reason": NO_HOLDOUT} for name in ("distance", "near_copies", "domias", "inference")}
+        if attacks:
+            disclosure = attacks.score(found["nearest"], counts["members"] / counts["synthetic"])
+        disclosure["inference"]["secret"] = secret.name
+        metrics = {
+            "rows": {part: counts[part] for part in (*tables.parts, "members")},
+            "duplicate_rate": duplicate_rates(counts),
+            "columns": describe_columns(rulers, tallies, min_count),
+            "pairs": describe_pairs(tallier, tallies),
+            **models.describe(fits.result()),
+            "anonymity": {
+                "quasi_identifiers": [field.name for field in known],
+                "chosen": not roles.quasi_identifiers,
+                "sensitive": roles.sensitive and roles.sensitive.name,
+                **anonymity.result(),
+            },
+            "disclosure": {"copies": describe_copies(counts), **disclosure},
+        }
+    return {"summary": _summary(metrics), **metrics}
+
+
+def _likely_target(rulers: Sequence[Ruler], roles: Roles) -> Ruler:
+    """The sensitive column, or else the last one that varies: tables tend to end with their outcome."""
+
+    def is_predictable(ruler: Ruler) -> bool:
+        if isinstance(ruler, NumberRuler):
+            return ruler.limits is not None and ruler.limits[0] < ruler.limits[1]
+        return 1 < len(ruler.classes) <= MOST_CLASSES
+
+    named = [ruler for ruler in rulers if ruler.field == roles.sensitive]
+    return (named or [ruler for ruler in rulers if is_predictable(ruler)] or rulers)[-1]
+
+
+def _attacks(
+    tables: Tables, samples: Mapping[str, pa.Table], counts: Mapping[str, int], secret: Field
+) -> Attacks | None:
+    if not counts["holdout"]:
+        return None
+    members, holdout = samples[f"{tables.members} people"], samples["holdout people"]
+    wires = [field.wire for field in tables.fields]
+    return Attacks(members, holdout, samples.get("reference people"), wires, secret.wire, counts["synthetic"])
+
+
+def _summary(metrics: Mapping[str, Any]) -> dict[str, Any]:
+    """The headline figures of the synthetic rows, beside those of real held-out rows."""
+    summary = {}
+    for part in COMPARED[1:]:
+        if not metrics["rows"].get(part):
+            continue
+        columns = [column[part] for column in metrics["columns"]]
+        summary[part] = {
+            name: np.mean(values)
+            for name in ("shape_error", "shape_noise", "categories_covered", "range_covered")
+            if (values := [column[name] for column in columns if name in column])
+        } | {
+            "pair_error": metrics["pairs"].get(part, {}).get("pair_error"),
+            "pair_noise": metrics["pairs"].get(part, {}).get("pair_noise"),
+            "detector_auc": metrics["detector"][part].get("auc"),
+            "duplicate_rate": metrics["duplicate_rate"][part],
+            "copy_rate": metrics["disclosure"]["copies"]["rate" if part == "synthetic" else "holdout_rate"],
+        }
+    return summary
