@@ -43,7 +43,7 @@ NOT_VALUES = _words("has is was use uses num n no total count number avg max min
 
 _NUMBER = "(number|num|nbr|no|nr)"
 _NAMES = {  # each is matched against the last words of a name, run together
-    "email": "e?mail(address|addr|id)|email",
+    "email": "e?mail(address|addr|id)?",
     "ipv6": "ipv6(address|addr)?",
     "ip": "ip(v4)?(address|addr)?|remoteaddr",
     "phone": f"((tele|cell|mobile|home|work)?phone|tel|fax|msisdn|telefon|telefono){_NUMBER}?"
@@ -58,11 +58,12 @@ _NAMES = {  # each is matched against the last words of a name, run together
     "last_name": "(last|family|maiden|sur|l)name|nachname|apellido",
     "street_address": "(street|home|mailing|postal)?(address|addr)(line)?|street(name|line)?",
 }
-_NAMES_OF_STRINGS = {
+_NAMES_OF_STRINGS = {  # as numbers, these are counts or flags
     "card": "(credit|debit)card",
     "account": "bankaccount",
     "user_name": "login",
-}  # else counts or flags
+    "phone": "mobile",
+}
 _NOT_STREETS = _words("mac web wallet contract server host memory hardware url network bitcoin")
 
 
@@ -74,7 +75,11 @@ def personal_by_name(field: Field) -> str | None:
         words = words[:-1]
     if words in (["first"], ["last"], ["given"], ["family"], ["middle"]) and parent[-1:] == ["name"]:
         words = [*words, "name"]
-    if words[0] in NOT_VALUES or {"has", "is", "by", "per", "of"} & set(words) - ({"of"} if "kin" in words else set()):
+    if (
+        (len(words) > 1 and words[0] in NOT_VALUES)
+        or {"has", "is", "per"} & set(words)
+        or (field.is_number and "by" in words)
+    ):
         return None
     words = parent + words
     endings = ["".join(words[at:]) for at in range(len(words))]
@@ -84,9 +89,8 @@ def personal_by_name(field: Field) -> str | None:
         if any(re.fullmatch(pattern, ending) for ending in endings):
             elsewhere = sort == "street_address" and _NOT_STREETS & set(words)
             return sort if holds(field, sort) and not elsewhere else None
-    if holds(field, "name") and any(ending.endswith("name") and ending[:-4] in PEOPLE for ending in endings):
-        return "name"
-    return None
+    of_person = words == ["name"] or any(ending.endswith("name") and ending[:-4] in PEOPLE for ending in endings)
+    return "name" if of_person and holds(field, "name") else None
 
 
 def named_like_id(field: Field) -> bool:
@@ -98,7 +102,8 @@ def named_like_id(field: Field) -> bool:
         return True
     if words[0] in ID_WORDS:
         return not set(words) & (CODE_LISTS | MEASURES | {"verified", "valid", "checked", "flag"})
-    counted = set(words[-2:-1]) & (CODE_LISTS | MEASURES | ORDINALS) or (len(words) > 1 and words[-2].endswith("s"))
+    plural = re.search("[^s]s$", "".join(words[-2:-1]))
+    counted = plural or set(words[-2:-1]) & (CODE_LISTS | MEASURES | ORDINALS)
     return words[-1] in NUMBER_WORDS and not counted and words not in (["num"], ["number"])
 
 

@@ -10,6 +10,8 @@ from importlib import import_module
 import phonenumbers
 from stdnum import iban, luhn
 
+from lakesynth.codec.kinds.fakes import pool
+
 NAME_LOCALES = ("en_US", "en_GB", "en_IN", "de_DE", "es_ES", "fr_FR", "it_IT", "nl_NL", "pl_PL", "pt_BR", "tr_TR")
 PHONE_REGIONS = ("GB", "FR", "DE", "AU", "IN")  # where a national number starts with 0
 
@@ -46,6 +48,10 @@ def _is_ip(text: str) -> bool:
     return address.packed[:2] == b"\x0a\x00" or max(address.packed) > 31  # four small numbers are a version
 
 
+def _has_street_suffix(text: str) -> bool:
+    return not set(re.split(r"[\s,.]+", text.title())[2:5]).isdisjoint(pool("street_suffixes"))
+
+
 def _national(module: str, form: str, plain: bool = True) -> Sign:
     return Sign("national_id", form, import_module(f"stdnum.{module}").is_valid, plain)
 
@@ -80,10 +86,11 @@ SIGNS = (
         r"|[\w -]+(?:stra(?:ss|ß)e|str\.|weg|gasse|straat|laan|gatan) \d.*|(?:calle|rua|via|avenida) \D+\d.*)",
         plain=False,
     ),
+    Sign("street_address", r"(?s)\d{1,6}(?: [A-Z][\w.'-]*){2}.*", _has_street_suffix, plain=False),
 )
 
 _WITHIN = [(re.compile(rf"(?<![\w.-])(?:{sign.form})(?![.-]?\w)"), sign) for sign in SIGNS if sign.plain]
-_WORTH_A_LOOK = re.compile(r"@|::|\d\.\d+\.\d+\.\d|(?:\d[ ().:a-f-]{0,3}){8}|\d\d[A-Z]\d{3}")
+_WORTH_A_LOOK = re.compile(r"@|::|\d\.\d+\.\d+\.\d|(?:\d[ ().:a-f-]{0,3}){8}|\d\d[A-Z]\d{3}|\d ?\d\d ?[A-D]")
 
 
 def looks_personal(value: str) -> bool:

@@ -37,7 +37,10 @@ __all__ = [
 
 FAIR_SHARE = 0.2
 OPAQUE = rf"\{{?{UUID}\}}?|([A-Za-z]+[_-]|0x)?([0-9a-f]{{16,}}|[0-9A-F]{{16,}})"
-TIME = r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d\d(\d\d)?|\d\d?:\d\d)([T :,].*)?|\d{4}-[QW]?\d\d?"
+TIME = (
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d\d(\d\d)?|\d\d?:\d\d)([T :,].*)?"
+    r"|\d{4}-[QW]?\d\d?|([A-Za-z]{3,9},? ){1,2}\d\d?,? ([A-Za-z]{3,9} )?\d{4}( \d.*)?"
+)
 AMOUNT = r"[-+]?[$€£]?(\d+[.,]\d+|\d{1,3}([.,]\d{3})+([.,]\d+)?)([eE][-+]?\d+)? ?[%€]?|[$€£]\d+"
 ANSWERS = {"", "y", "n", "yes", "no", "true", "false", "t", "f", "0", "1", "none", "unknown", "n/a", "na"}
 
@@ -50,8 +53,8 @@ def personal(observed: Observed) -> tuple[str, str] | None:
     named, sample = personal_by_name(field), glance(observed, 500).values
     if field.is_number:
         long = sample.cast(pa.float64(), safe=False).to_numpy()
-        long = long[np.isfinite(long) & (np.abs(long) >= (1000 if named else 1e8))]
-        if not len(long) or (field.type == "double" and (long % 1).any()):
+        long = long[np.isfinite(long) & (np.abs(long) >= (1 if named == "account" else 1e5 if named else 1e7))]
+        if not len(long) or (long % 1).any():
             return None
         if named:
             return named, "its name says so"
@@ -61,8 +64,8 @@ def personal(observed: Observed) -> tuple[str, str] | None:
         return None
     found = _by_form(counts, field.words)
     if found and holds(field, found):
-        return found, f"its values have the form of one: {found.replace('_', ' ')}"
-    if named:
+        return found, "its values have that form"
+    if named and not _belies(named, counts, field.words):
         return named, "its name says so"
     if not field.is_number and (found := _by_name_lists(counts, field.words)):
         return found, "its values are people's names"
@@ -125,10 +128,20 @@ def prose(observed: Observed) -> str | None:
     sentence = r"(?s).*(\pL\S*\s+(\S+\s+)*\S*\pL|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{8}).*"
     if _share(sample, sentence) <= 0.5 or _share(sample, TIME) > 0.5:
         return None
-    counts = pc.value_counts(observed.present.values)
-    common = counts.field("values").filter(pc.greater_equal(counts.field("counts"), observed.min_count))
-    rare = 1 - pc.is_in(sample, common).true_count / len(sample)
-    return "free text: most values have several words and are rare" if rare > 0.5 else None
+    sampled = pc.is_in(observed.present.values, sample).to_numpy(zero_copy_only=False)
+    values, _, people = observed.present.where(sampled).tally
+    rare = pc.is_in(sample, values.filter(people < observed.min_count)).true_count / len(sample)
+    # Short labels of which a good part are common, such as job titles, are a category with a long tail.
+    labels = _share(sample, r"\s*(\S{1,20}\s+){0,2}\S{1,20}\s*") > 0.5
+    return "free text: most values have several words and are rare" if rare > (2 / 3 if labels else 0.5) else None
+
+
+def _belies(named: str, counts: Counter[str], words: list[str]) -> bool:
+    """Whether the values show that the name misleads, as daily and weekly do under marketing_email."""
+    values = pa.array(list(counts))
+    if words == ["name"]:
+        return _share(values, r"\D*[^[:ascii:]]\D*|[A-Z][A-Za-z'.,-]*( [A-Za-z'.,-]+){1,3}") < 0.5
+    return not named.endswith("name") and len(counts) <= 20 and _share(values, r"(?s).*(@|:|\d).*") == 0
 
 
 def _by_form(counts: Counter[str], words: list[str]) -> str | None:
@@ -143,7 +156,7 @@ def _by_form(counts: Counter[str], words: list[str]) -> str | None:
             continue
         # One number in ten passes a check digit by chance, so most of them must, and bare digits need company.
         tried = formed[:50]
-        enough = len(tried) >= 8 or (sign.plain and not tried[0].isdigit()) or sign.sort == "street_address"
+        enough = len(tried) >= 8 or (sign.plain and not tried[0].isdigit()) or sign.valid is bool
         if enough and sum(map(sign.valid, tried)) >= 0.7 * len(tried):
             return sign.sort
     return None

@@ -95,7 +95,7 @@ MAKERS: dict[str, Callable[[np.ndarray, int], pa.Array]] = {
     "last_name": lambda numbers, salt: _compose(numbers, salt, pool("last_names")),
     "user_name": _user_name,
     "email": _email,
-    "phone": _of(range(200, 1000), "-", range(200), "-", range(10000)),  # no exchange starts with 0 or 1
+    "phone": _of(range(200, 800), "-", range(200), "-", range(10000)),  # no exchange starts with 0 or 1
     "street_address": _street_address,
     "national_id": _of(range(900, 1000), "-", range(50), "-", range(10000)),  # neither an SSN nor an ITIN
     "card": _card,

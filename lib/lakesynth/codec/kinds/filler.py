@@ -53,4 +53,5 @@ class Filler(Generated):
         halves = [phrases(typical / 2), phrases(typical / 2)] if typical >= 1.5 else [phrases(1)]
         halves[0] = pc.utf8_capitalize(halves[0])
         picked = [half.take(draw.rng.integers(0, PHRASES, len(draw.rows))) for half in halves]
-        return pc.binary_join_element_wise(*picked, " ")
+        texts = pc.binary_join_element_wise(*picked, " ")
+        return pc.utf8_slice_codeunits(texts, 0, self.field.most_characters) if self.field.most_characters else texts

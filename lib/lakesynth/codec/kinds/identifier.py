@@ -92,7 +92,13 @@ def blind_shape(field: Field) -> Shape:
 def render(shape: Shape, field: Field, numbers: np.ndarray) -> pa.Array:
     """Return a different value of the field's wire type for each number."""
     if isinstance(shape, Pattern):
-        return shape.render(numbers)
+        values = shape.render(numbers)
+        if field.most_characters and pc.greater(pc.utf8_length(values), field.most_characters).true_count:
+            raise SamplingError(
+                f"Column {field.name!r} holds {field.most_characters} characters, too few for this many made-up "
+                "values beside the real ones. Ask for fewer rows, or cast the column to a string in the source."
+            )
+        return values
     if len(numbers) and int(numbers.max()) >= shape.room:
         raise SamplingError(
             f"Column {field.name!r} ({field.type}) has room for only {shape.room:,} made-up values beside the real "

@@ -78,7 +78,7 @@ def widest_gap(real: pa.Array, low: int, high: int) -> list[tuple[int, int]]:
     """The middle of the widest stretch without a real number, if any. Its ends are rounded to tell of neither."""
     ends = [low, *map(int, real.unique().sort().to_pylist()), high]
     left, right = max(pairwise(ends), key=lambda pair: pair[1] - pair[0])
-    if right - left < 20:
+    if right - left < 100:
         return []
     unit = 10 ** (len(str((right - left) // 10)) - 1)
     return [((left // unit + 2) * unit, (right // unit - 1) * unit - 1)]

@@ -35,13 +35,19 @@ class Pattern(BaseModel):
 
     @classmethod
     def fit(cls, observed: Observed) -> "Pattern":
-        slots, real = _slots(observed), observed.present.values
-        if slots is None:
-            slots = _uuid("4", HEX)
+        slots, real = _slots(observed) or cls.blind(observed.field).slots, observed.present.values
+        pattern, most = cls._avoiding(real, slots, observed.field), observed.field.most_characters
+        if most and len(pattern.render(np.arange(1))[0].as_py()) > most:
+            unused = _unused(real, 0, UPPER) or _unused(real, 0, LOWER)
+            return cls(slots=[unused, *slots[1:]], salt=pattern.salt) if unused else pattern
+        return pattern
+
+    @classmethod
+    def _avoiding(cls, real: pa.Array, slots: list[str], field: Field) -> "Pattern":
         if math.prod(map(len, slots)) >= HUGE:
-            salt = fresh_salt(observed.field, real, lambda rows, salt: cls(slots=slots, salt=salt).render(rows))
+            salt = fresh_salt(field, real, lambda rows, salt: cls(slots=slots, salt=salt).render(rows))
             return cls(slots=slots, salt=salt)
-        salt, span = salt_for(observed.field), _counter_span(slots)
+        salt, span = salt_for(field), _counter_span(slots)
         if span is None:
             return cls(slots=_marked(slots, real) or _lengthened(slots, real), salt=salt)
 
@@ -58,7 +64,10 @@ class Pattern(BaseModel):
 
     @classmethod
     def blind(cls, field: Field) -> "Pattern":
-        return cls(slots=_uuid("4", HEX), salt=salt_for(field))
+        """A UUID, or as many letters and digits as a shorter column holds."""
+        uuid = _uuid("4", HEX)
+        most = field.most_characters or len(uuid)
+        return cls(slots=uuid if most >= len(uuid) else [DIGITS + UPPER] * most, salt=salt_for(field))
 
     def render(self, numbers: np.ndarray) -> pa.Array:
         """Return a different string for each number."""
@@ -132,7 +141,7 @@ def _layout(values: pa.Array) -> pa.Array:
 
 def _counter_span(slots: list[str]) -> tuple[int, int] | None:
     """The longest run of digits that varies, unless it is a mere part of a code such as A1B2C3."""
-    runs = [list(run) for digits, run in groupby(range(len(slots)), lambda at: slots[at].isdigit()) if digits]
+    runs = [list(run) for digits, run in groupby(range(len(slots)), lambda at: slots[at] in DIGITS) if digits]
     runs = [run[-COUNTER_DIGITS:] for run in runs]
     run = max((run for run in reversed(runs) if any(len(slots[at]) > 1 for at in run)), key=len, default=[])
     alone = all(len(slot) == 1 or at in run for at, slot in enumerate(slots))
@@ -145,7 +154,7 @@ def _counted(slots: list[str], span: tuple[int, int], real: pa.Array) -> pa.Arra
     before, after = "".join(classes[: span[0]]), "".join(classes[span[1] :])
     alike = real.filter(pc.match_substring_regex(real, f"^{before}[0-9]{{1,{COUNTER_DIGITS + 1}}}{after}$"))
     digits = pc.utf8_slice_codeunits(alike, span[0], span[1] - len(slots) or None)
-    return digits.cast(pa.decimal128(38, 0))
+    return digits.unique().cast(pa.decimal128(38, 0))
 
 
 def _unused(real: pa.Array, position: int, alphabet: str) -> str:

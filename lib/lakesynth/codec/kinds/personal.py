@@ -16,6 +16,7 @@ from lakesynth.errors import InputError, suggest
 
 SORTS = (*MAKERS, "account")
 DIGITS = {"phone": 10, "national_id": 9, "card": 16}
+SHORTEST = {**DIGITS, "iban": 22, "ip": 15, "ipv6": 29}  # the characters that these need; the rest can be cut
 NUMERIC = (*DIGITS, "account", "ip")  # the sorts that a number column can hold
 EXACT_IN_DOUBLE = Numbering(runs=[(10**15, 2**53)])
 
@@ -57,7 +58,8 @@ class Personal(Generated):
         elif is_whole(field):
             shape = None if what in DIGITS and 10 ** DIGITS[what] - 1 <= largest(field) else blind_shape(field)
         else:
-            shape = None if what in MAKERS else blind_shape(field)
+            fits = field.most_characters is None or field.most_characters >= SHORTEST.get(what, 0)
+            shape = None if what in MAKERS and fits else blind_shape(field)
         return cls(field=field, what=what, salt=salt_for(field), shape=shape)
 
     def make(self, draw: Draw) -> pa.Array:
@@ -69,7 +71,14 @@ class Personal(Generated):
 
     def _fake(self, numbers: np.ndarray, salt: int) -> pa.Array:
         text = MAKERS[self.what](numbers, salt)
-        return pc.replace_substring(text, "-", "").cast(self.field.arrow) if self.field.is_number else text
+        most = self.field.most_characters
+        if self.field.is_number or (self.what in DIGITS and most and most < DIGITS[self.what] + 2):
+            return pc.replace_substring(text, "-", "").cast(self.field.arrow)
+        if not most:
+            return text
+        if self.what in ("email", "user_name"):  # their ends hold the number and the reserved domain
+            return pc.utf8_ltrim(pc.utf8_slice_codeunits(text, -most), "._")
+        return pc.utf8_slice_codeunits(text, 0, most)
 
 
 def holds(field: Field, what: str) -> bool:
