@@ -1,5 +1,6 @@
 """The `input` and `output` parts of the job file. Importable without Spark."""
 
+import codecs
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, field_validator
@@ -13,21 +14,29 @@ Names = Annotated[tuple[str, ...], BeforeValidator(lambda given: (given,) if isi
 class CsvSettings(Section):
     """How a CSV source is spelled. Whatever is left out is worked out from the file."""
 
-    delimiter: str | None = Field(default=None, min_length=1, max_length=4)
+    delimiter: str | None = Field(default=None, min_length=1, max_length=1)
     quote: str | None = Field(default=None, max_length=1)
     escape: str | None = Field(default=None, max_length=1)
-    header: bool = True
+    header: bool | None = None
     skip: int | None = Field(default=None, ge=0)
-    encoding: Literal["utf-8", "utf-16", "latin-1"] = "utf-8"
+    encoding: str = "utf-8-sig"
     nulls: Names = ()
     decimal: Literal[".", ","] | None = None
-    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
     text: Names = ()
 
     @field_validator("delimiter", mode="before")
     @classmethod
     def _spell_tab(cls, given: Any) -> Any:
         return "\t" if given in ("tab", r"\t") else given
+
+    @field_validator("encoding")
+    @classmethod
+    def _know_encoding(cls, given: str) -> str:
+        try:
+            return codecs.lookup(given).name
+        except LookupError:
+            raise ValueError(f"unknown encoding {given!r}. Examples: utf-8, utf-16, cp1252") from None
 
 
 class InputSettings(Section):

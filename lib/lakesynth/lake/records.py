@@ -1,0 +1,39 @@
+"""How a run's record is kept with its target."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from lakesynth.errors import InputError
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Stamp:
+    """`write_id` tells one write from another. `owned` is false for rows appended to somebody else's table."""
+
+    record: dict[str, Any]
+    write_id: str
+    owned: bool = True
+
+    def dump(self) -> str:
+        return json.dumps({"lakesynth": FORMAT_VERSION, **asdict(self)})
+
+    @classmethod
+    def load(cls, text: str | None) -> "Stamp | None":
+        """Return None for a note that lakesynth did not write."""
+        try:
+            found = json.loads(text or "")
+            if found["lakesynth"] > FORMAT_VERSION:
+                raise InputError("A newer lakesynth wrote the target. Upgrade lakesynth, or choose another target.")
+            return cls(found["record"], found["write_id"], found["owned"])
+        except (ValueError, TypeError, KeyError):
+            return None
+
+
+def not_ours(name: str) -> InputError:
+    return InputError(
+        f"The target {name} holds data that lakesynth did not write. "
+        "Choose another target, or allow it with --set output.replace=true."
+    )
