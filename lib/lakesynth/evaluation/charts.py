@@ -53,7 +53,7 @@ def number_charts(columns: Sequence[Mapping[str, Any]]) -> dict[str, Markup]:
         right.set_xlabel("Q-Q: real quantiles")
         for column in columns:
             parts = [part for part in COLOURS if "quantiles" in column.get(part, {})]
-            if "real" not in parts or column["real"]["min"] == column["real"]["max"]:
+            if "real" not in parts or not column["bars"] or column["real"]["min"] == column["real"]["max"]:
                 continue
             # Drawn within 0..1 and labelled by us, so that times and the largest doubles need no care.
             bars = column["bars"]

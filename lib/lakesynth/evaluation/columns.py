@@ -65,7 +65,7 @@ def _numbers(
     mean = moments[0] / count
     deviation = float(np.sqrt(max(moments[1] - count * mean**2, 0) / (count - 1))) * ruler.scale
     return figures | {
-        "mean": (float(mean) + ruler.centre / ruler.scale) * ruler.scale,
+        "mean": (float(mean) + ruler.centre / ruler.scale) * ruler.scale if low < high else first,
         "deviation": deviation,
         "variance": deviation * deviation,
         "min": least,

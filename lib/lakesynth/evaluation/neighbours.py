@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 _KNOTS = 256
 _ONE_HOT = 24
+_MOST_AXES = 1_500
 _GUESS_WITHIN = 0.05
 _PROBE_BLOCK, _ROW_BLOCK = 256, 1_024  # a block of distances then fits in the processor's cache
 
@@ -35,15 +36,15 @@ class _NumberAxis:
 class _LabelAxes:
     """An axis for each frequent label, and eight more on which the other labels fall by their hash."""
 
-    def __init__(self, column: pa.ChunkedArray) -> None:
+    def __init__(self, column: pa.ChunkedArray, most: int) -> None:
         counts = pa.Table.from_struct_array(column.cast(pa.string()).value_counts())
         frequent = counts.sort_by([("counts", "descending"), ("values", "ascending")])["values"]
-        self.frequent, self.has_more = frequent[:_ONE_HOT].combine_chunks(), len(frequent) > _ONE_HOT
+        self.frequent, self.has_more = frequent[:most].combine_chunks(), len(frequent) > most
 
     def __call__(self, column: pa.ChunkedArray) -> np.ndarray:
         column, count = column.cast(pa.string()), len(self.frequent)
         codes = pc.index_in(column, value_set=self.frequent, skip_nulls=False).fill_null(count).to_numpy()
-        points = np.eye(count + 1, count + 8 * self.has_more)[codes] / 2
+        points = np.eye(count + 1, count + 8 * self.has_more, dtype=np.float32)[codes] / 2
         if self.has_more:
             others = codes == count
             hashes = pd.util.hash_array(column.filter(others).fill_null("").to_numpy())
@@ -76,9 +77,10 @@ class Search:
 
     def __init__(self, probes: pa.Table, wires: Sequence[str], secret: str) -> None:
         self._probes = probes.select([*(wire for wire in wires if wire != secret), secret]).combine_chunks()
-        self._axes = {
-            wire: (_NumberAxis if pa.types.is_floating(probes[wire].type) else _LabelAxes)(probes[wire])
-            for wire in self._probes.column_names
+        most = int(np.clip(_MOST_AXES // len(wires), 4, _ONE_HOT))
+        self._axes: dict[str, _NumberAxis | _LabelAxes] = {
+            wire: _NumberAxis(column) if pa.types.is_floating(column.type) else _LabelAxes(column, most)
+            for wire, column in zip(self._probes.column_names, self._probes.columns, strict=True)
         }
         self._secret_width = self._axes[secret](probes[secret][:1]).shape[1]
         self._points: np.ndarray | None = None  # made where they are used: they are far larger than the probes

@@ -56,10 +56,14 @@ class NumberRuler:
         ordered = np.sort(values[finite]) if finite.any() else np.array(limits or [0.0])
         grid = ordered[np.arange(_GRID + 1) * (len(ordered) - 1) // _GRID]
         low, high = limits or (0.0, 0.0)
-        first, lower, self.centre, upper, last = np.clip(grid[[10, 100, 500, 900, 990]], low, high).tolist()
+        first, self.centre, last = np.clip(grid[[10, 500, 990]], low, high).tolist()
         self.scale = (high / 2 - low / 2) or 1.0
-        self._spread = (upper / 2 - lower / 2) or (high / 2 - low / 2) or abs(low)
         self.tails = (first, last)
+        # Rounding and bars go by distinct values, so that a frequent stand-in such as the year 9999 spoils neither.
+        levels = np.quantile(np.unique(ordered), [0.01, 0.1, 0.5, 0.9, 0.99], method="nearest")
+        least, lower, self._middle, upper, most = np.clip(levels, low, high).tolist()
+        self._spread = (upper / 2 - lower / 2) or (high / 2 - low / 2) or abs(low)
+        first, last = max(first, least), min(last, most)
         self.bars = self._bars(*((first, last) if first < last else (low, high)))
 
         cuts = distinct if 0 < len(distinct) <= COARSE - 2 else np.unique(grid[100:-1:100])
@@ -73,7 +77,7 @@ class NumberRuler:
 
     def _bars(self, first: float, last: float) -> np.ndarray:
         first, last = self.shown(first), self.shown(last)
-        if self.field.is_integer and last - first < 1e9:  # Whole steps, or some bars would span more integers.
+        if self.field.is_integer and last - first < 1e3:  # Whole steps, or some bars would span more integers.
             step = max(1, math.ceil((last - first) / _BARS))
             return first - 0.5 + step * np.arange((last - first) // step + 2)
         return np.unique(_steps(first, last, _BARS))
@@ -102,7 +106,7 @@ class NumberRuler:
     def shown(self, value: float) -> float:
         """Clip a value, and round it unless enough people hold exactly it."""
         value = float(np.clip(value, *self.limits or (0.0, 0.0)))
-        reach = max(self._spread, abs(value / 2 - self.centre / 2))
+        reach = max(self._spread, abs(value / 2 - self._middle / 2))
         if value in self._shared or reach < 1e-300:
             return value
         digits = 1 - math.floor(math.log10(reach))

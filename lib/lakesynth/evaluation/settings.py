@@ -24,7 +24,7 @@ class EvaluateSettings(Section):
     max_inference_gain: Share = 0.1
 
     max_shape_error: Share = 0.2
-    max_pair_error: Share = 0.35
+    max_pair_error: Share = 0.3
 
     flag_shape_error: Share = 0.05
     flag_pair_error: Share = 0.05

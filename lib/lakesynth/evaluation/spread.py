@@ -8,12 +8,14 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
 Partial = TypeVar("Partial")
+_BATCH_CELLS = 1_000_000
 
 
 def fold(
     table: DataFrame, summarize: Callable[[pa.Table], Partial], merge: Callable[[Partial, Partial], Partial]
 ) -> Partial | None:
     """Summarize each batch and merge the summaries on the executors, so that the driver receives only one."""
+    step = _BATCH_CELLS // len(table.columns)
 
     def merged(partials: Iterable[Partial]) -> Iterator[pa.RecordBatch]:
         total = None
@@ -23,7 +25,8 @@ def fold(
             yield _packed(total)
 
     def each_partition(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        return merged(summarize(pa.Table.from_batches([batch])) for batch in batches if batch.num_rows)
+        whole = (pa.Table.from_batches([batch]) for batch in batches)
+        return merged(summarize(rows.slice(start, step)) for rows in whole for start in range(0, len(rows), step))
 
     def all_partitions(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         return merged(pickle.loads(packed.as_py()) for batch in batches for packed in batch["packed"])
