@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from statistics import median_high
 from typing import Any, TextIO
@@ -30,6 +30,7 @@ from lakesynth.storage import Location
 LONGEST_CELL = 1_000_000
 _SAMPLE_CHARACTERS = 2**18
 _BATCH_CELLS = 500_000
+_TOTALS = ("total", "totals", "grand total", "sum")
 _log = logging.getLogger(__name__)
 
 Row = tuple[int, list[str]]
@@ -56,8 +57,7 @@ def open_text(file: Location, encoding: str, remedy: str) -> Iterator[TextIO]:
 
 def read_cells(
     database: duckdb.DuckDBPyConnection,
-    files: list[Location],
-    partitions: list[dict[str, str]],
+    files: dict[Location, dict[str, str]],
     settings: CsvSettings,
     folder: Path,
 ) -> Cells:
@@ -66,15 +66,15 @@ def read_cells(
     try:
         tables = (_Table(database, file, settings, folder) for file in files)
         first = next(tables)
-        names = [*first.names, *partitions[0]]
+        names = [*first.names, *files[first.file]]
         schema = pa.schema([*((f"c{i}", pa.string()) for i in range(len(names))), ("line", pa.int64())])
         with pq.ParquetWriter(folder / "cells.parquet", schema) as writer:
-            for number, partition in enumerate(partitions):
-                table = next(tables) if number else first
+            for table in chain([first], tables):
+                partition = files[table.file]
                 if [*table.names, *partition] != names:
                     raise InputError(f"{table.file} has other columns than {first.file}. Use files with one header.")
                 constants = ["" if v == "__HIVE_DEFAULT_PARTITION__" else unquote(v) for v in partition.values()]
-                rows = ([*cells, *constants, line] for line, cells in table.rows())
+                rows = ([*cells, *constants, line] for line, cells in _without_total(table.rows(), table.file))
                 while batch := list(islice(rows, _BATCH_CELLS // len(names))):
                     writer.write_batch(pa.record_batch(list(zip(*batch, strict=True)), schema=schema))
     finally:
@@ -85,13 +85,15 @@ def read_cells(
 class _Table:
     """One file: where its header is, and the rows below it."""
 
-    def __init__(self, database: duckdb.DuckDBPyConnection, file: Location, settings: CsvSettings, folder: Path):
+    def __init__(
+        self, database: duckdb.DuckDBPyConnection, file: Location, settings: CsvSettings, folder: Path
+    ) -> None:
         self.file, self.settings = file, settings
         with self._open() as text:
             lines = text.readlines(_SAMPLE_CHARACTERS)
             lines += islice(text, max(0, 20 - len(lines)))
-        if any("\0" in line for line in lines):
-            raise InputError(f"{file} is not {settings.encoding} text. Set input.csv.encoding, such as to utf-16.")
+        if lines and "\0" in lines[0]:
+            raise InputError(f"{file} is not text in the expected encoding. Set input.csv.encoding, such as to utf-16.")
         self.dialect = _dialect(database, lines, settings, folder)
         sample = _sample(lines, self.dialect)
         if not sample:
@@ -168,7 +170,8 @@ def _dialect(database: duckdb.DuckDBPyConnection, lines: list[str], given: CsvSe
     for lenient in (True, False):
         with suppress(duckdb.Error):
             sniffed += database.execute(
-                "SELECT Delimiter, Quote, Escape FROM sniff_csv(?, all_varchar = true, comment = '', ignore_errors = ?)",
+                "SELECT Delimiter, Quote, Escape "
+                "FROM sniff_csv(?, all_varchar = true, comment = '', ignore_errors = ?)",
                 [str(path), lenient],
             ).fetchall()
 
@@ -199,6 +202,20 @@ def _sample(lines: list[str], dialect: dict[str, Any]) -> list[Row]:
                 rows.append((last + 1, cells))
             last = reader.line_num
     return rows
+
+
+def _without_total(rows: Iterator[Row], file: Location) -> Iterator[Row]:
+    """Drop a last row that is labelled as the total, unless other rows have such a label too."""
+    totals, last = 0, None
+    for row in rows:
+        if last:
+            yield last
+        last = row
+        totals += row[1][0].strip(" :").lower() in _TOTALS
+    if last and totals == 1 and last[1][0].strip(" :").lower() in _TOTALS:
+        _log.warning("%s: line %d holds totals and is left out.", file.name, last[0])
+    elif last:
+        yield last
 
 
 def _without_title(sample: list[Row]) -> list[Row]:

@@ -10,9 +10,25 @@ from lakesynth.lake.csv_rows import Cells
 from lakesynth.lake.settings import CsvSettings
 
 # These mean "missing" only among numbers, dates and booleans: in text they may be real values.
-_NO_VALUE = ("na", "n/a", "#n/a", "<na>", "nat", "null", "none", "\\n", "-", "?")
+_NO_VALUE = (
+    "na",
+    "n/a",
+    "#n/a",
+    "<na>",
+    "nat",
+    "null",
+    "none",
+    "\\n",
+    "-",
+    "?",
+    "#div/0!",
+    "#value!",
+    "#ref!",
+    "#num!",
+)
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
 _ISO = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?"
+_WITH_SECONDS = r"regexp_replace(regexp_replace(v, '^(.{16})([^:])', '\1:00\2'), ' ([-+Z])', '\1')"
 _QUESTIONS = {
     "decimal": "numbers such as 1.234 or 1,234, where the mark may start the decimals or group the thousands. "
     "Set input.csv.decimal to '.' or ','",
@@ -29,6 +45,7 @@ class _Reading:
     sql: str
     option: str = ""
     value: str = ""
+    plain: str = ""  # A type to which a cast, where it succeeds, gives the same value sooner.
 
 
 def _text(value: str) -> str:
@@ -49,8 +66,20 @@ def _numbers(mark: str, other: str) -> list[_Reading]:
     bare = f"replace(regexp_replace(v, {_text(groups)}, '', 'g'), ',', '.')"
     too_long = r"regexp_full_match(v, '-?\d{17,}')"
     return [
-        _Reading("whole numbers", _when(whole, f"TRY_CAST({bare} AS BIGINT)"), "decimal", mark),
-        _Reading("numbers", _when(decimals, f"TRY_CAST(if({too_long}, NULL, {bare}) AS DOUBLE)"), "decimal", mark),
+        _Reading(
+            "whole numbers",
+            _when(whole, f"TRY_CAST({bare} AS BIGINT)"),
+            "decimal",
+            mark,
+            "BIGINT" if mark == "." else "",
+        ),
+        _Reading(
+            "numbers",
+            _when(decimals, f"TRY_CAST(if({too_long}, NULL, {bare}) AS DOUBLE)"),
+            "decimal",
+            mark,
+            "DOUBLE" if mark == "." else "",
+        ),
     ]
 
 
@@ -71,25 +100,28 @@ def _dates(shapes: dict[str, tuple[str, ...]], *option: str) -> list[_Reading]:
     ]
 
 
-_READINGS = [
-    _Reading("booleans", _when("(?i)true|false", "lower(v) = 'true'")),
-    *_numbers(".", ","),
-    *_numbers(",", "."),
+_ISO_READINGS = [
     _Reading("dates", _when(r"\d{4}-\d\d-\d\d", "TRY_CAST(v AS DATE)")),
     _Reading("timestamps", _when(rf"\d{{4}}-\d\d-\d\d|{_ISO}", "TRY_CAST(v AS TIMESTAMP)")),
     _Reading(
         "timestamps",
         _when(
             rf"{_ISO} ?(Z|UTC|[-+]\d\d(:?\d\d)?)",
-            r"TRY_CAST(regexp_replace(regexp_replace(v, '^(.{16})([^:])', '\1:00\2'), ' ([-+Z])', '\1') AS TIMESTAMPTZ)",
+            f"TRY_CAST({_WITH_SECONDS} AS TIMESTAMPTZ)",
         ),
     ),
+]
+_READINGS = [
+    _Reading("booleans", _when("(?i)true|false", "lower(v) = 'true'")),
+    *_numbers(".", ","),
+    *_numbers(",", "."),
+    *_ISO_READINGS,
     *_dates(
         {
             r"\d{4}[-/.]\d\d?[-/.]\d\d?": ("%Y %m %d",),
-            r"\d\d?[-/. ]+\pL{3,9}[-/., ]+\d{4}": ("%d %b %Y", "%d %B %Y"),
-            r"\d\d?[-/ ]\pL{3}[-/ ]\d\d": ("%d %b %y",),
-            r"\pL{3,9}[-. ]+\d\d?[-, ]+\d{4}": ("%b %d %Y", "%B %d %Y"),
+            r"\d\d?[-/. ]+[A-Za-z]{3,9}[-/., ]+\d{4}": ("%d %b %Y", "%d %B %Y"),
+            r"\d\d?[-/ ][A-Za-z]{3}[-/ ]\d\d": ("%d %b %y",),
+            r"[A-Za-z]{3,9}[-. ]+\d\d?[-, ]+\d{4}": ("%b %d %Y", "%B %d %Y"),
         }
     ),
     *(
@@ -116,27 +148,56 @@ def typed(database: duckdb.DuckDBPyConnection, cells: Cells, settings: CsvSettin
         if name.casefold() not in map(str.casefold, columns.values()):
             raise InputError(f"input.csv.text names {name!r}, which is no column.{suggest(name, columns.values())}")
     nulls = ", ".join(map(_text, ("", *settings.nulls)))
-    text = {column: f"CASE WHEN trim({column}) NOT IN ({nulls}) THEN {column} END" for column in columns}
-    value = {column: _value(text[column]) for column in columns}
     allowed = [r for r in _READINGS if not r.option or getattr(settings, r.option) in (None, r.value)]
-    fitting = {
-        column: [] if name.casefold() in as_text else _fitting(database, name, value[column], allowed)
-        for column, name in columns.items()
-    }
+    candidates = [column for column, name in columns.items() if name.casefold() not in as_text]
+    likely = _likely(database, {column: _value(_trimmed(column, nulls)) for column in candidates}, allowed)
+    for column in likely:  # Each distinct cell is examined once, in a table named after its column.
+        distinct = f"SELECT {column}, min(line) AS line FROM cells GROUP BY ALL"
+        value = _value(_trimmed(column, nulls))
+        database.execute(f"CREATE TABLE {column} AS SELECT {value} AS v, line FROM ({distinct}) WHERE v IS NOT NULL")
+    fitting = {column: _fitting(database, column, columns[column], likely[column]) for column in likely}
 
     shown = {(found[0].option, found[0].value) for found in fitting.values() if len(found) == 1}
     selected = []
     for column, name in columns.items():
-        found = fitting[column]
-        if len(found) > 1 and _differ(database, value[column], found):
-            found = [r for r in found if (r.option, r.value) in shown] or _by_custom(
-                database, value[column], found, cells
-            )
-            if len(found) > 1:
+        found, sql = fitting.get(column, []), _trimmed(column, nulls)
+        if len(found) > 1 and _any(database, column, f"({found[0].sql}) <> ({found[1].sql})"):
+            found = [r for r in found if (r.option, r.value) in shown] or found
+            # In a file with commas between its cells, 1.234 has a decimal point.
+            is_usual = found[0].value == "." and cells.delimiter == "," and not _any(database, column, "',' IN v")
+            if len(found) > 1 and not is_usual:
                 raise InputError(f"Column {name!r} holds {_QUESTIONS[found[0].option]}, or list it in input.csv.text.")
-        sql = f"list_transform([{value[column]}], lambda v: {found[0].sql})[1]" if found else text[column]
-        selected.append(f'{sql} AS "{name.replace(chr(34), 2 * chr(34))}"')
+        if found:
+            quick = f"TRY_CAST({sql} AS {found[0].plain})" if found[0].plain else "NULL"
+            sql = f"coalesce({quick}, {_applied(found[0], _value(sql))})"
+        selected.append(f"{sql} AS {identifier(name)}")
     return database.sql(f"SELECT {', '.join(selected)} FROM cells")
+
+
+def with_iso_dates(database: duckdb.DuckDBPyConnection, table: str, column: str) -> str:
+    """Return SQL for a text column: as dates or timestamps if all its values are such in ISO 8601, else as it is."""
+    values = f"(SELECT {column} AS v FROM {table} WHERE {column} IS NOT NULL)"
+    if _any(database, values, "true"):
+        for reading in _ISO_READINGS:
+            if not _any(database, values, f"({reading.sql}) IS NULL"):
+                return _applied(reading, column)
+    return column
+
+
+def _applied(reading: _Reading, value: str) -> str:
+    return f"list_transform([{value}], lambda v: {reading.sql})[1]"
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def _trimmed(column: str, nulls: str) -> str:
+    return f"CASE WHEN trim({column}) NOT IN ({nulls}) THEN trim({column}) END"
+
+
+def _any(database: duckdb.DuckDBPyConnection, table: str, condition: str) -> bool:
+    return bool(database.sql(f"FROM {table} WHERE {condition} LIMIT 1").fetchall())
 
 
 def _named(database: duckdb.DuckDBPyConnection, names: list[str]) -> dict[str, str]:
@@ -144,7 +205,7 @@ def _named(database: duckdb.DuckDBPyConnection, names: list[str]) -> dict[str, s
     columns = {
         f"c{i}": name or f"column_{i + 1}"
         for i, name in enumerate(names)
-        if name or database.sql(f"FROM cells WHERE trim(c{i}) <> '' LIMIT 1").fetchall()
+        if name or _any(database, "cells", f"trim(c{i}) <> ''")
     }
     if len(columns) > sum(map(bool, names)) + 1:
         raise InputError(
@@ -156,21 +217,29 @@ def _named(database: duckdb.DuckDBPyConnection, names: list[str]) -> dict[str, s
 
 def _value(text: str) -> str:
     plain = f"trim(translate({text}, '\u2212\u00a0\u202f\t', '-   '))"
-    return f"CASE WHEN lower({plain}) NOT IN ({', '.join(map(_text, _NO_VALUE))}) THEN {plain} END"
+    signed = rf"regexp_replace({plain}, '^\((\d[\d.,]*)\)$|^(\d[\d.,]*)-$', '-\1\2')"  # (12) and 12- are negative.
+    return f"CASE WHEN lower({plain}) NOT IN ({', '.join(map(_text, _NO_VALUE))}) THEN {signed} END"
 
 
-def _fitting(database: duckdb.DuckDBPyConnection, name: str, value: str, readings: list[_Reading]) -> list[_Reading]:
-    """Return the first reading that fits every cell, and its rival under another value of its option."""
-    values = f"SELECT * FROM (SELECT {value} AS v, line FROM cells) WHERE v IS NOT NULL"
+def _likely(
+    database: duckdb.DuckDBPyConnection, values: dict[str, str], readings: list[_Reading]
+) -> dict[str, list[_Reading]]:
+    """Return, for each column, the readings that fit most of its first values."""
+    database.execute("CREATE TABLE sample (name VARCHAR, v VARCHAR)")
+    for column, value in values.items():
+        database.execute(f"INSERT INTO sample SELECT '{column}', {value} AS v FROM cells WHERE v IS NOT NULL LIMIT 200")
     shares = ", ".join(f"count({reading.sql}) / count(*)" for reading in readings)
-    sampled = database.sql(f"SELECT {shares} FROM ({values} LIMIT 200)").fetchall()[0]
-    likely = [reading for reading, share in zip(readings, sampled, strict=True) if share and share >= 0.9]
-    if not likely:
-        return []
+    likely = {
+        column: [reading for reading, share in zip(readings, found, strict=True) if share >= 0.9]
+        for column, *found in database.sql(f"SELECT name, {shares} FROM sample GROUP BY name").fetchall()
+    }
+    return {column: likely[column] for column in values if likely.get(column)}
+
+
+def _fitting(database: duckdb.DuckDBPyConnection, column: str, name: str, likely: list[_Reading]) -> list[_Reading]:
+    """Return the first reading that fits every cell, and its rival under another value of its option."""
     misfits = ", ".join(f"min(line) FILTER (({reading.sql}) IS NULL)" for reading in likely)
-    lines = database.sql(f"SELECT {misfits} FROM (SELECT v, min(line) AS line FROM ({values}) GROUP BY v)").fetchall()[
-        0
-    ]
+    lines = database.sql(f"SELECT {misfits} FROM {column}").fetchall()[0]
     whole = [reading for reading, line in zip(likely, lines, strict=True) if line is None]
     if not whole:
         _log.warning(
@@ -181,16 +250,3 @@ def _fitting(database: duckdb.DuckDBPyConnection, name: str, value: str, reading
         return []
     rivals = [reading for reading in whole if reading.option == whole[0].option and reading.value != whole[0].value]
     return [whole[0], *rivals[:1]]
-
-
-def _differ(database: duckdb.DuckDBPyConnection, value: str, pair: list[_Reading]) -> bool:
-    values = f"SELECT DISTINCT {value} AS v FROM cells"
-    return bool(database.sql(f"FROM ({values}) WHERE ({pair[0].sql}) <> ({pair[1].sql}) LIMIT 1").fetchall())
-
-
-def _by_custom(database: duckdb.DuckDBPyConnection, value: str, pair: list[_Reading], cells: Cells) -> list[_Reading]:
-    """In a file with commas between its cells, 1.234 has a decimal point."""
-    if pair[0].option != "decimal" or cells.delimiter != ",":
-        return pair
-    has_commas = database.sql(f"FROM cells WHERE contains({value}, ',') LIMIT 1").fetchall()
-    return pair if has_commas else pair[:1]

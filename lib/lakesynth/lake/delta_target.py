@@ -122,7 +122,7 @@ class DeltaTarget:
         if self._settings.mode == "append" and new != old:
             differing = [".".join(path) for path in {**old, **new} if new.get(path) != old.get(path)]
             raise InputError(
-                f"The rows cannot be appended to {self.name}: it differs from them in {', '.join(map(repr, differing))}. "
+                f"Rows cannot be appended to {self.name}: it differs from them in {', '.join(map(repr, differing))}. "
                 "Set output.mode to overwrite, or choose another target."
             )
         names = {".".join(path).casefold() for path in new}

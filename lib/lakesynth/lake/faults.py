@@ -86,7 +86,7 @@ def explained() -> Iterator[None]:
         yield
     except Exception as error:
         packages = {kind.__module__.partition(".")[0] for kind in type(error).__mro__}
-        if isinstance(error, OSError) or packages & {"pyspark", "py4j", "grpc"}:
+        if isinstance(error, OSError) or packages & {"pyspark", "py4j", "grpc", "duckdb", "_duckdb"}:
             raise _explain(error) from error
         raise
     finally:
@@ -112,6 +112,8 @@ def _explain(error: Exception) -> LakesynthError:
             return kind(message + where)
     if isinstance(error, OSError):
         return SetupError(f"A file could not be read or written: {str(error).partition(chr(10))[0][:300]}")
+    if "duckdb" in type(error).__module__:
+        return InputError(f"The source could not be converted ({type(error).__name__}). Save it as Parquet.")
     in_python = re.findall(r"^([\w.]+(?:Error|Exception)):", text, re.MULTILINE) if "Traceback" in text else []
     cause = condition_of(error) if len(in_python) < 2 else f"{in_python[1]} in a Python worker"
     return LakesynthError(f"Spark failed with {cause}. {_KEEP_LOG}")

@@ -1,4 +1,4 @@
-"""Files and folders as sources. What Spark cannot read faithfully is streamed to Parquet in the scratch folder first."""
+"""Files and folders as sources. What Spark cannot read faithfully is streamed to Parquet in the scratch folder."""
 
 import re
 import shutil
@@ -17,7 +17,7 @@ from pyspark.sql import DataFrame, SparkSession
 from lakesynth.errors import InputError
 from lakesynth.lake import csv_rows, csv_types
 from lakesynth.lake.names import format_of
-from lakesynth.lake.settings import InputSettings
+from lakesynth.lake.settings import CsvSettings, InputSettings
 from lakesynth.storage import Location
 
 LARGEST_JSON_ROW = 16 * 2**20
@@ -41,16 +41,19 @@ def read_files(spark: SparkSession, location: Location, settings: InputSettings,
                 _save(source.schema_arrow, source.iter_batches(), copy / _below(location, file, "rows.parquet"))
         return _read_parquet(spark, copy)
 
-    # Each folder is a partition, such as year=2024. Its columns join the rows, so that all files get the same types.
+    copy_text(kind, {file: _partition(location, file) for file in files}, settings.csv, copy / "rows.parquet")
+    return _read_parquet(spark, copy)
+
+
+def copy_text(kind: str, files: dict[Location, dict[str, str]], settings: CsvSettings, copy: Location) -> None:
+    """Turn CSV or JSON files, each with its partition's columns, into one Parquet file."""
     with _workbench() as (database, folder):
         if kind == "csv":
-            cells = csv_rows.read_cells(database, files, [_partition(location, f) for f in files], settings.csv, folder)
-            rows = csv_types.typed(database, cells, settings.csv)
+            rows = csv_types.typed(database, csv_rows.read_cells(database, files, settings, folder), settings)
         else:
-            rows = _json_rows(database, location, files, folder)
+            rows = _json_rows(database, files, folder)
         batches = pa.RecordBatchReader.from_stream(rows)
-        _save(batches.schema, batches, copy / "rows.parquet")
-    return _read_parquet(spark, copy)
+        _save(batches.schema, batches, copy)
 
 
 def _below(location: Location, file: Location, alone: str) -> str:
@@ -63,6 +66,8 @@ def _partition(location: Location, file: Location) -> dict[str, str]:
 
 def _data_files(location: Location) -> list[Location]:
     """List the files that hold rows, leaving out those that Spark takes for hidden, such as _SUCCESS."""
+    if location.is_local and any((above / "_delta_log").is_dir() for above in Path(location.uri).parents):
+        raise InputError(f"{location} lies in a Delta table and may hold deleted rows. Name the table's own folder.")
     found = [(location, location.info())]
     if found[0][1].type == fs.FileType.Directory:
         system, path = location.open()
@@ -140,11 +145,11 @@ def _workbench() -> Iterator[tuple[duckdb.DuckDBPyConnection, Path]]:
 
 
 def _json_rows(
-    database: duckdb.DuckDBPyConnection, location: Location, files: list[Location], folder: Path
+    database: duckdb.DuckDBPyConnection, files: dict[Location, dict[str, str]], folder: Path
 ) -> duckdb.DuckDBPyRelation:
     copies = {}
     for number, file in enumerate(files):
-        partition = (f"{key}={value}" for key, value in _partition(location, file).items())
+        partition = (f"{key}={value}" for key, value in files[file].items())
         copy = folder.joinpath(*partition, f"{number}.json")
         copy.parent.mkdir(parents=True, exist_ok=True)
         with (
@@ -156,14 +161,21 @@ def _json_rows(
     try:
         database.execute(
             "CREATE TABLE rows AS FROM read_json(?, records = true, sample_size = -1, maximum_sample_files = -1, "
-            "map_inference_threshold = -1, field_appearance_threshold = 0, dateformat = '%Y-%m-%d', "
+            "map_inference_threshold = -1, field_appearance_threshold = 0, "
+            "dateformat = 'never%Y', timestampformat = 'never%Y', "  # DuckDB would guess at 01-02-03.
             "maximum_object_size = ?, hive_partitioning = ?)",
-            [[*copies], LARGEST_JSON_ROW, bool(_partition(location, files[0]))],
+            [[*copies], LARGEST_JSON_ROW, any(files.values())],
         )
-    except duckdb.Error as error:
-        at_fault = next((file for copy, file in copies.items() if copy in str(error)), location)
+    except (duckdb.InvalidInputException, duckdb.BinderException, duckdb.ConversionException) as error:
+        at_fault = next((file for copy, file in copies.items() if copy in str(error)), "The source")
         raise InputError(
             f"{at_fault} is not valid JSON Lines. Each line must be one whole JSON object, "
             f"of at most {LARGEST_JSON_ROW >> 20} MB and with no key twice."
         ) from None
-    return database.table("rows")
+    rows, picked = database.table("rows"), []
+    for name, kind in zip(map(csv_types.identifier, rows.columns), map(str, rows.types), strict=True):
+        if kind == "VARCHAR":
+            picked.append(f"{csv_types.with_iso_dates(database, 'rows', name)} AS {name}")
+        else:  # A key with values of several types comes as JSON, with its strings still in quotes.
+            picked.append({"JSON": f"{name} ->> '$'", "TIME": f"{name}::VARCHAR"}.get(kind, name) + f" AS {name}")
+    return rows.project(", ".join(picked))

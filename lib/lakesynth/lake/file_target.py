@@ -10,13 +10,11 @@ import time
 import uuid
 from typing import Any
 
-import pyarrow as pa
 import pyarrow.parquet as pq
 from pyarrow import fs
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
-from pyspark.sql.pandas.types import to_arrow_schema
 
 from lakesynth.errors import InputError
 from lakesynth.lake.catalog import iso_time
@@ -28,7 +26,7 @@ from lakesynth.lake.wire import quoted
 from lakesynth.storage import Location
 
 _DRAFT_EXPIRES_S = 24 * 3600
-_FORMULA = r"^(?!-\d+(\.\d+)?$)(?=[=+\-@\t\r])"
+_FORMULA = r"^(?!-\d+(\.\d+)?(?![\s\S]))(?=[=+\-@\t\r])"
 _NOT_IN_CSV = (T.StructType, T.ArrayType, T.MapType, T.BinaryType)
 
 
@@ -115,7 +113,7 @@ def _parts(folder: Location) -> list[str]:
 def _write_parquet(table: DataFrame, parts: Location, whole: Location) -> None:
     table.write.parquet(parts.uri)
     spark_schema = {"org.apache.spark.sql.parquet.row.metadata": table.schema.json()}
-    schema = pa.schema(to_arrow_schema(table.schema), metadata=spark_schema)
+    schema = table.limit(0).toArrow().schema.with_metadata(spark_schema)
     system, path = whole.open()
     with pq.ParquetWriter(path, schema, filesystem=system) as writer:
         for part in _parts(parts):

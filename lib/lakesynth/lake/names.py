@@ -32,7 +32,10 @@ def parts_of(table: str) -> list[str]:
 
 def spelled(*parts: str) -> str:
     """Spell a table's name for SQL, with quotes only where they are needed."""
-    return ".".join(p if re.fullmatch(r"[A-Za-z_]\w*", p, re.ASCII) else f"`{p.replace('`', '``')}`" for p in parts)
+    words = [p if re.fullmatch(r"[A-Za-z_]\w*", p, re.ASCII) else f"`{p.replace('`', '``')}`" for p in parts]
+    if format_of(".".join(words)):  # A table called csv must not pass for a file.
+        words[-1] = f"`{words[-1]}`"
+    return ".".join(words)
 
 
 def path_of(name: str) -> Location:

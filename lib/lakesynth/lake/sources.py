@@ -72,7 +72,7 @@ def _pinned(spark: SparkSession, name: str, table_id: str, settings: InputSettin
     version = newest if version is None else version
     try:
         table = spark.sql(f"SELECT * FROM {_in_sql(name)} VERSION AS OF {version:d}")
-        table.schema  # noqa: B018 - Spark Connect checks a query only when asked about it.
+        _analyse(table)
     except AnalysisException as error:
         raise InputError(
             f"Version {version} of {name} cannot be read ({condition_of(error)}); its newest is {newest}."
@@ -91,12 +91,17 @@ def select(table: DataFrame, settings: InputSettings) -> DataFrame:
     if settings.where:
         try:
             table = table.where(F.expr(settings.where))
-            table.schema  # noqa: B018
+            _analyse(table)
         except AnalysisException as error:
             unknown = (error.getMessageParameters() or {}).get("objectName", "").strip("`")
             cause = f"there is no column {unknown!r}.{suggest(unknown, names)}" if unknown else condition_of(error)
             raise InputError(f"input.where must be a Spark SQL condition on the source's columns: {cause}") from error
     return table if chosen == set(names) else table.select(*(quoted(name) for name in names if name in chosen))
+
+
+def _analyse(table: DataFrame) -> None:
+    """Spark Connect checks a query only when it has to work out a new schema."""
+    _ = table.selectExpr("*").schema
 
 
 def _find(wanted: tuple[str, ...], names: list[str], option: str) -> set[str]:
