@@ -117,11 +117,13 @@ def test_defects_are_flagged_with_their_columns(population, frame):
     rng, poor = np.random.default_rng(0), population.mixed(3_000, 1).query("plan != 'gold'").fillna({"score": 600})
     poor = pd.DataFrame({name: rng.permutation(column.to_numpy()) for name, column in poor.items()})
     real, holdout = frame(population.mixed(3_000, 0)), frame(population.mixed(600, 2))
-    evaluation = evaluate(real, frame(poor), holdout, EvaluateSettings(target="income"), Scope())
+    evaluation = evaluate(
+        real, frame(pd.concat([poor[:2_000], poor[:900]])), holdout, EvaluateSettings(target="income"), Scope()
+    )
     flags = {flag["name"]: flag["columns"] for flag in evaluation.metrics["flags"]}
     assert (evaluation.passed, evaluation.verdict) == (True, "flagged")
     assert (flags["nulls"], flags["rare"], flags["utility"], flags["detector"]) == (["score"], ["plan"], ["income"], [])
-    assert {"age", "income", "plan"} <= set(flags["pairs"])
+    assert {"age", "income", "plan"} <= set(flags["pairs"]) and "duplicates" in flags
     linear = evaluation.metrics["utility"]["models"]["linear"]["synthetic"]
     assert linear["mse"]["mean"] == pytest.approx(population.mixed(600, 2).income.var(), rel=0.15)
     assert evaluation.metrics["anonymity"]["chosen"] and "age" in evaluation.metrics["anonymity"]["quasi_identifiers"]

@@ -1,6 +1,7 @@
 """How far two honest samples differ by chance alone."""
 
 import math
+from typing import Any
 
 import numpy as np
 from scipy import stats
@@ -8,7 +9,7 @@ from scipy import stats
 _MEAN_KS = math.sqrt(math.pi / 2) * math.log(2)  # the mean of the Kolmogorov distribution
 
 
-def effective_rows(left: float, right: float) -> float:
+def effective_rows(left: Any, right: Any) -> Any:
     """The size of one sample that is as noisy as the difference of two."""
     return left * right / (left + right)
 

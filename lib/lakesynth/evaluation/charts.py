@@ -46,7 +46,7 @@ def number_charts(columns: Sequence[Mapping[str, Any]]) -> dict[str, Markup]:
     charts = {}
     with _styled():
         figure = Figure(figsize=(5, 1.9))
-        left, right = figure.add_axes((0.09, 0.22, 0.43, 0.72)), figure.add_axes((0.68, 0.22, 0.27, 0.72))
+        left, right = figure.add_axes((0.08, 0.22, 0.42, 0.72)), figure.add_axes((0.68, 0.22, 0.25, 0.72))
         left.yaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{share:.0%}"))
         left.yaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
         left.set_xlabel("distribution")

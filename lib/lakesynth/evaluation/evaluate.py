@@ -10,7 +10,7 @@ from pyspark.sql import DataFrame
 
 from lakesynth.codec.field import Field, find_field
 from lakesynth.errors import InputError
-from lakesynth.evaluation.flags import fidelity_flags, model_flags
+from lakesynth.evaluation.flags import fidelity_flags, realism_flags
 from lakesynth.evaluation.gate import decide, fidelity_checks, privacy_checks
 from lakesynth.evaluation.measure import Roles, measure
 from lakesynth.evaluation.settings import EvaluateSettings
@@ -104,7 +104,7 @@ def evaluate(
 
     checks = privacy_checks(measured["disclosure"], settings, shifted=scope.shifted)
     checks += fidelity_checks(measured, settings, shifted=scope.shifted)
-    flags = [] if scope.shifted else fidelity_flags(measured, settings) + model_flags(measured, settings)
+    flags = [] if scope.shifted else fidelity_flags(measured, settings) + realism_flags(measured, settings)
     return Evaluation(
         {
             "format": FORMAT,

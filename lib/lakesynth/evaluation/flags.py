@@ -10,6 +10,7 @@ from lakesynth.evaluation.settings import EvaluateSettings
 ALPHA = 0.02  # for each kind of flag, shared among all that it tests
 _LEAST_CLASS = 0.001
 _SPEARMAN_SHIFT = 0.15
+_REPEATS = 0.1
 Metrics = Mapping[str, Any]
 Flag = dict[str, Any]
 
@@ -29,8 +30,17 @@ def fidelity_flags(metrics: Metrics, settings: EvaluateSettings) -> list[Flag]:
     return flags
 
 
-def model_flags(metrics: Metrics, settings: EvaluateSettings) -> list[Flag]:
-    flags, detector, utility = [], metrics["detector"]["synthetic"], metrics["utility"]
+def realism_flags(metrics: Metrics, settings: EvaluateSettings) -> list[Flag]:
+    flags: list[Flag] = []
+    detector, utility, repeats = metrics["detector"]["synthetic"], metrics["utility"], metrics["duplicate_rate"]
+    n, m = _sizes(metrics)
+    # A larger table repeats more rows by chance, but never has fewer distinct ones.
+    expected = 1 - (1 - repeats["real"]) * min(n / m, 1)
+    if repeats["synthetic"] - expected > _REPEATS and p_excess(repeats["synthetic"] - expected, n, m) < ALPHA:
+        message = (
+            f"{repeats['synthetic']:.1%} of synthetic rows are duplicates, and {repeats['real']:.1%} of real ones."
+        )
+        flags.append({"name": "duplicates", "columns": [], "message": message})
     if "auc" in detector and detector["auc"] > settings.flag_detector_auc and detector["p_value"] < ALPHA / 10:
         message = f"A detector tells synthetic rows from real ones with an AUC of {detector['auc']:.3f}."
         flags.append({"name": "detector", "columns": [], "message": message})

@@ -39,7 +39,7 @@ class Roles:
 def measure(tables: Tables, roles: Roles, min_count: int, seed: int) -> dict[str, Any]:
     # Independent jobs are submitted together: on a small table most of each one's time is planning.
     with ThreadPoolExecutor(3) as pool:
-        labels, limits = (pool.submit(survey, tables, min_count) for survey in (shared_labels, shared_limits))
+        labels, limits = pool.submit(shared_labels, tables, min_count), pool.submit(shared_limits, tables, min_count)
         counts = count_matches(tables)
         for part in ("real", "synthetic", "members"):
             if not counts[part]:
@@ -63,7 +63,8 @@ def measure(tables: Tables, roles: Roles, min_count: int, seed: int) -> dict[str
         fits = pool.submit(run_all, rows.sparkSession, list(models.tasks.values()))
 
         tallier, attacks = Tallier(rulers, compared), _attacks(tables, samples, counts, secret)
-        found = fold(tables.plain(rows, "part"), partial(scan, tallier, attacks and attacks.search), add_scans) or {}
+        each_batch = partial(scan, tallier, attacks.search if attacks else None)
+        found = fold(tables.plain(rows, "part"), each_batch, add_scans) or {}
         tallies = {part: found[part] for part in compared}
 
         disclosure = {name: {"reason": NO_HOLDOUT} for name in ("distance", "near_copies", "domias", "inference")}
