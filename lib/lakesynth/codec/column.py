@@ -58,6 +58,7 @@ class Draw:
     rng: np.random.Generator
     rows: np.ndarray  # each row's number, unique across shards, top-up rounds and appended runs
     total: int  # how many rows the whole request asks for
+    typical: bool = False  # give a bin's median, not a draw from it
 
 
 class Column(BaseModel):

@@ -23,6 +23,7 @@ class Field(BaseModel):
     wire: str  # c0, c1, ...: a name that is safe everywhere
     path: tuple[str, ...]
     type: str  # as Spark spells it; "struct" for a struct
+    most_characters: int | None = None  # of a CHAR or VARCHAR column
 
     @property
     def name(self) -> str:

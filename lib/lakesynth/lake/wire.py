@@ -3,6 +3,7 @@
 Behind the door no name needs quoting, no struct is nested, and no value depends on the session's time zone.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 
 from pyspark.sql import Column, DataFrame
@@ -14,14 +15,15 @@ from lakesynth.errors import InputError
 
 MOST_COLUMNS = 2_000
 DEEPEST_NESTING = 16
-_PLAIN = (T.StringType, T.BooleanType, T.NumericType, T.DateType, T.TimestampType, T.TimestampNTZType, T.NullType)
+_TIMES = (T.DateType, T.TimestampType, T.TimestampNTZType)
+_MODELLED = (T.StringType, T.BooleanType, T.NumericType, T.NullType, T.StructType, *_TIMES)
 _NTZ_EPOCH = "TIMESTAMP_NTZ'1970-01-01 00:00:00'"
 
 
 def fields_of(schema: T.StructType) -> list[Field]:
     """List a schema's structs and leaves, or refuse those that cannot be modelled."""
     found = list(_walk(schema, ()))
-    odd = [f"{'.'.join(p)} ({t.typeName()})" for p, t in found if not isinstance(t, (*_PLAIN, T.StructType))]
+    odd = [f"{'.'.join(p)} ({m.dataType.typeName()})" for p, m in found if not isinstance(m.dataType, _MODELLED)]
     if odd:
         raise InputError(
             f"These columns have types that cannot be modelled: {', '.join(odd)}. "
@@ -32,20 +34,21 @@ def fields_of(schema: T.StructType) -> list[Field]:
     names = [".".join(path).casefold() for path, _ in found]
     if twice := sorted({name for name in names if names.count(name) > 1}):
         raise InputError(f"Several columns are called {', '.join(map(repr, twice))}, letter case aside. Rename them.")
-    return [Field(wire=f"c{index}", path=path, type=_spelled(kind)) for index, (path, kind) in enumerate(found)]
+    return [_field(f"c{index}", path, member) for index, (path, member) in enumerate(found)]
 
 
-def _spelled(kind: T.DataType) -> str:
-    if isinstance(kind, T.StructType):
-        return "struct"
-    return "string" if isinstance(kind, T.StringType) else kind.simpleString()
+def _field(wire: str, path: tuple[str, ...], member: T.StructField) -> Field:
+    kind = member.dataType
+    spelled = kind.typeName() if isinstance(kind, T.StructType | T.StringType) else kind.simpleString()
+    limit = re.fullmatch(r"(?:var)?char\((\d+)\)", member.metadata.get("__CHAR_VARCHAR_TYPE_STRING", ""))
+    return Field(wire=wire, path=path, type=spelled, most_characters=int(limit[1]) if limit else None)
 
 
-def _walk(struct: T.StructType, above: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], T.DataType]]:
+def _walk(struct: T.StructType, above: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], T.StructField]]:
     if len(above) > DEEPEST_NESTING:
         raise InputError(f"Column {above[0]!r} nests structs more than {DEEPEST_NESTING} deep. Flatten or exclude it.")
     for member in struct:
-        yield (*above, member.name), member.dataType
+        yield (*above, member.name), member
         if isinstance(member.dataType, T.StructType):
             yield from _walk(member.dataType, (*above, member.name))
 

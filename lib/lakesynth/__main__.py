@@ -1,0 +1,5 @@
+"""`python -m lakesynth`."""
+
+from lakesynth.cli import main
+
+main()

@@ -1,0 +1,162 @@
+"""The Python API. Options are those of the job file, as keywords: `fit(table, privacy={"epsilon": 1})`."""
+
+import atexit
+import os
+import uuid
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from lakesynth.codec.card import Card, check_model_place
+from lakesynth.config import Config, load_config
+from lakesynth.errors import InputError
+from lakesynth.lake.faults import explained
+from lakesynth.lake.session import session
+from lakesynth.storage import Location
+from lakesynth.summary import Summary
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from pyspark.sql import DataFrame, SparkSession
+
+    from lakesynth.stages.shards import Generator
+
+Path: TypeAlias = "str | os.PathLike[str]"
+Table: TypeAlias = "DataFrame | pd.DataFrame | Path"
+
+# DataFrames are lazy, so the files behind them have to last as long as the process.
+_until_exit = ExitStack()
+atexit.register(_until_exit.close)
+
+
+@explained()
+def run(source: "Path | None" = None, target: "Path | None" = None, *, config: "Path | None" = None, **options: Any) -> Summary:
+    """Do the whole job, as `lakesynth run` does. Raises GateError when the rows may not be published."""
+    settings = _config(config, source=source, target=target, **options)
+    spark = session(*filter(None, (settings.source, settings.target, settings.workdir)))
+    from lakesynth import pipeline
+
+    return pipeline.run(spark, settings)
+
+
+@explained()
+def fit(table: Table, *, config: "Path | None" = None, **options: Any) -> "Model":
+    """Learn from a DataFrame, or from a table by name or path. Save the model to keep it beyond this process."""
+    named = isinstance(table, str | os.PathLike)
+    settings = _config(config, **options | ({"source": table} if named else {}))
+    spark = _session(table)
+    from lakesynth import pipeline
+
+    folder = _scratch(spark, settings) / "model"
+    summary = pipeline.fit(spark, settings, folder, None if named else _frame(spark, table, settings))
+    return Model(folder, spark, settings.workdir, summary)
+
+
+@explained()
+def load(folder: Path, *, workdir: "Path | None" = None) -> "Model":
+    return Model(Location.of(folder), None, None if workdir is None else str(workdir))
+
+
+class Model:
+    """A fitted model. `summary` tells of the fit, in the process that did it."""
+
+    def __init__(
+        self, folder: Location, spark: "SparkSession | None", workdir: str | None, summary: Summary | None = None
+    ) -> None:
+        self.folder, self.card, self.summary = folder, Card.load(folder), summary
+        self._spark, self._workdir = spark, workdir
+
+    @explained()
+    def save(self, folder: Path, *, replace: bool = False) -> None:
+        check_model_place(Location.of(folder), replace=replace)
+        self.card.save(Location.of(folder), self.card.read_weights(self.folder))
+
+    @explained()
+    def sample(
+        self,
+        rows: int | None = None,
+        *,
+        where: str | None = None,
+        given: "Table | None" = None,
+        balance: str | None = None,
+        shares: Mapping[Any, float] | None = None,
+        counts: Mapping[Any, int] | None = None,
+        seed: int = 0,
+        **options: Any,
+    ) -> "DataFrame":
+        """Return synthetic rows with the source's schema. Every action on them gives the same rows."""
+        request = {"where": where, "balance": balance, "given": None if given is None else "a table"}
+        request |= {name: dict(quotas) for name, quotas in (("shares", shares), ("counts", counts)) if quotas}
+        settings = _config(None, rows=rows, seed=seed, sample=options.pop("sample", {}) | request, **options)
+        generator = self._generator(given, settings)
+        from lakesynth.stages.sample import sample
+
+        return sample(generator, settings, None if given is None else _frame(generator.spark, given, settings)).table
+
+    @explained()
+    def impute(self, table: Table, columns: Sequence[str] = (), *, likeliest: bool = False, seed: int = 0) -> "DataFrame":
+        """Return the table with the columns' nulls filled, by default all columns'. The result holds real data."""
+        settings = _config(None, seed=seed)
+        generator = self._generator(table, settings)
+        from lakesynth.stages.given import impute
+
+        rows = _frame(generator.spark, table, settings.model_copy(update={"workdir": self._workdir}))
+        names = [columns] if isinstance(columns, str) else columns
+        return impute(generator, rows, names, settings.sample.rounds, typical=likeliest)
+
+    def _generator(self, table: "Table | None", settings: Config) -> "Generator":
+        spark = self._spark or _session(table)
+        from lakesynth.stages.sample import open_model
+        from lakesynth.stages.shards import Generator
+
+        scratch = _scratch(spark, settings.model_copy(update={"workdir": settings.workdir or self._workdir}))
+        return Generator(spark, self.folder, open_model(self.folder), settings.seed, 0, scratch)
+
+
+def _config(file: "Path | None", **options: Any) -> Config:
+    spelled = {key: os.fspath(value) if isinstance(value, os.PathLike) else value for key, value in options.items()}
+    return load_config(None if file is None else os.fspath(file), **spelled)
+
+
+def _session(table: "Table | None") -> "SparkSession":
+    if hasattr(type(table), "sparkSession"):
+        return table.sparkSession  # type: ignore[union-attr, return-value]
+    return session(os.fspath(table)) if isinstance(table, str | os.PathLike) else session()
+
+
+_scratches: dict[Location, Location] = {}
+
+
+def _scratch(spark: "SparkSession", settings: Config) -> Location:
+    from lakesynth.lake.run_folder import find_workdir, scratch_folder
+
+    workdir = find_workdir(spark, settings.workdir)
+    if workdir not in _scratches:
+        _scratches[workdir] = _until_exit.enter_context(scratch_folder(workdir)).work
+    return _scratches[workdir] / uuid.uuid4().hex
+
+
+def _frame(spark: "SparkSession", table: Table, settings: Config) -> "DataFrame":
+    import pandas as pd
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    from lakesynth.lake.settings import InputSettings
+    from lakesynth.lake.sources import open_source
+
+    if hasattr(type(table), "sparkSession"):
+        return table  # type: ignore[return-value]
+    if isinstance(table, str | os.PathLike):
+        return open_source(spark, os.fspath(table), InputSettings(csv=settings.input.csv), _scratch(spark, settings)).table
+    if not isinstance(table, pd.DataFrame):
+        raise InputError(f"A table is a Spark or pandas DataFrame, a name or a path, not a {type(table).__name__}.")
+    try:
+        arrow = pa.Table.from_pandas(table.rename(columns=str), preserve_index=False)
+    except (pa.ArrowException, ValueError) as error:
+        cause = error.args[1] if len(error.args) > 1 else "A column name occurs twice"
+        raise InputError(f"{cause}. Give each column of the pandas DataFrame one type and a name of its own.") from None
+    place = _scratch(spark, settings) / "table.parquet"
+    place.parent.make_folder()
+    system, path = place.open()
+    pq.write_table(arrow, path, filesystem=system, coerce_timestamps="us", allow_truncated_timestamps=True)
+    return open_source(spark, place.uri, InputSettings(), place.parent / "scratch").table

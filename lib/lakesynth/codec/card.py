@@ -1,0 +1,117 @@
+"""The model folder, as far as it can be read without torch: everything but the weights' meaning."""
+
+import hashlib
+from functools import cached_property
+from typing import Any, Self
+
+from pydantic import BaseModel, ValidationError
+
+from lakesynth.codec.grammar import Grammar, Spelling
+from lakesynth.codec.links import Link
+from lakesynth.codec.vocabulary import Vocabulary
+from lakesynth.digest import digest
+from lakesynth.errors import InputError
+from lakesynth.storage import Location
+
+FORMAT = "lakesynth-model"
+FORMAT_VERSION = 1
+CARD = "model.json"
+
+
+class Guarantee(BaseModel):
+    """The differential privacy of the folder and of all that is sampled from it."""
+
+    epsilon: float
+    delta: float
+    unit: str
+    shares: dict[str, float]  # of the budget, by what was measured
+    count_epsilon: float  # the part of epsilon that the row count took
+    mechanisms: list[tuple[float, float, int]]  # Gaussian: noise multiplier, sampling rate, repeats
+    threshold_delta: float  # the part of delta that selecting values took
+
+    def __str__(self) -> str:
+        shares = ", ".join(f"{name} {share:.0%}" for name, share in self.shares.items())
+        return (
+            f"The model and its rows are differentially private with epsilon {self.epsilon:g} and delta "
+            f"{self.delta:g} for {self.unit}. The budget went to: {shares}."
+        )
+
+
+class Card(BaseModel):
+    """The content of model.json. It names the weights by their hash, so that writing it completes the folder."""
+
+    format: str = FORMAT
+    format_version: int = FORMAT_VERSION
+    weights: str = ""
+    backbone: str
+    backbone_config: dict[str, Any]
+    vocabulary: Vocabulary
+    spellings: dict[int, Spelling] = {}
+    links: list[Link] = []
+    rules: list[str] = []
+    training: dict[str, Any] = {}
+    guarantee: Guarantee | None = None
+    verdict: str | None = None  # of the gate, on a probe sample; "failed" bars sampling
+    shareable: bool = True
+
+    @cached_property
+    def grammar(self) -> Grammar:
+        return Grammar(self.vocabulary, self.spellings)
+
+    @property
+    def weights_file(self) -> str:
+        return f"weights-{self.weights[:16]}.safetensors"
+
+    @classmethod
+    def load(cls, folder: Location) -> Self:
+        if not (folder / CARD).exists():
+            raise InputError(f"{folder} is not a model folder: it has no {CARD}. Make one with `lakesynth fit`.")
+        try:
+            stored = (folder / CARD).read_json()
+            content, checksum = stored["model"], stored["sha256"]
+            if content["format_version"] > FORMAT_VERSION:
+                raise InputError(f"The model in {folder} was written by a later lakesynth. Upgrade to use it.")
+            if checksum != digest(content):
+                raise ValueError
+            return cls.model_validate(content)
+        except (ValueError, KeyError, TypeError, ValidationError):
+            raise _damaged(folder, CARD) from None
+
+    def read_weights(self, folder: Location) -> bytes:
+        file = folder / self.weights_file
+        if not file.exists() or hashlib.sha256(weights := file.read()).hexdigest() != self.weights:
+            raise _damaged(folder, file.name)
+        return weights
+
+    def save(self, folder: Location, weights: bytes) -> None:
+        """Write the folder. A reader, or a crash, finds the model that was there before or this one."""
+        self.weights = hashlib.sha256(weights).hexdigest()
+        (folder / self.weights_file).write(weights)
+        content = self.model_dump(mode="json")
+        (folder / CARD).write_json({"sha256": digest(content), "model": content})
+        for file in folder.children():
+            if _is_weights(file) and file.name != self.weights_file:
+                file.delete()
+
+
+def check_model_place(folder: Location, *, replace: bool) -> None:
+    """Refuse, before any training, a place that cannot be written or that holds something other than a model."""
+    if folder.info().is_file:
+        raise InputError(f"{folder} is a file, and a model is a folder. Name another place.")
+    others = [file for file in folder.children() if not _is_weights(file) and not file.name.startswith(".")]
+    if others and not replace and not ((folder / CARD).exists() and FORMAT.encode() in (folder / CARD).read()):
+        raise InputError(f"{folder} holds other files. Name a new folder, or pass --set output.replace=true.")
+    existed = folder.exists()
+    try:
+        (folder / ".writable").write(b"")
+    except OSError as error:
+        raise InputError(f"The model folder {folder} cannot be written: {error.strerror or error}") from None
+    (folder / ".writable" if existed else folder).delete()
+
+
+def _is_weights(file: Location) -> bool:
+    return file.name.startswith("weights-") and file.name.endswith(".safetensors")
+
+
+def _damaged(folder: Location, file: str) -> InputError:
+    return InputError(f"The model in {folder} is damaged: {file} is missing or changed. Copy it again, or refit.")

@@ -1,0 +1,51 @@
+"""Columns that determine one another in the source, found so that the decoder can keep them so."""
+
+import numpy as np
+from pydantic import BaseModel
+
+from lakesynth.codec.grammar import Grammar, Slot
+
+FREE = -1
+_FIRST_LOOK = 400  # rows; enough to rule out nearly every pair cheaply
+
+
+class Link(BaseModel):
+    """In every training row, the choice in slot `cause` decides the choice in slot `effect`."""
+
+    cause: int
+    effect: int
+    decides: list[int]  # for each of the cause's choices; FREE for a bin or rare value that decides nothing
+
+
+def find_links(grammar: Grammar, codes: np.ndarray, rows: np.ndarray) -> list[Link]:
+    """Search the codes of the training rows."""
+    slots = [(index, slot) for index, slot in enumerate(grammar.slots) if not slot.is_run]
+    places = [slot.place for _, slot in slots]
+    head = codes[rows[:_FIRST_LOOK]][:, places]
+    links = []
+    for at, (cause, slot) in enumerate(slots):
+        exact = head[~np.isin(head[:, at], slot.part.inexact)]
+        exact = exact[exact[:, at].argsort()]
+        repeated = exact[1:, at] == exact[:-1, at]
+        for other in np.flatnonzero((exact[1:] == exact[:-1])[repeated].all(axis=0)):
+            effect, affected = slots[other]
+            if effect != cause and (decides := _decides(slot, codes[rows, slot.place], codes[rows, affected.place])):
+                links.append(Link(cause=cause, effect=effect, decides=decides))
+    return links
+
+
+def _decides(slot: Slot, causes: np.ndarray, effects: np.ndarray) -> list[int] | None:
+    decides = np.full(len(slot.counts), FREE)
+    decides[causes] = effects
+    torn = np.unique(causes[decides[causes] != effects])
+    if not np.isin(torn, slot.part.inexact).all():
+        return None
+    decides[torn] = FREE
+    # Every repeat of a choice was a chance to break the link. Where few of those were likely to, as with a
+    # nearly constant effect, the link is luck, and keeping it would only copy the training rows.
+    bound = decides[causes] != FREE
+    first = np.unique(causes[bound], return_index=True)[1]
+    shares = np.bincount(effects)[effects[bound]] / len(effects)
+    surprise = np.log(shares[first]).sum() - np.log(shares).sum()
+    explained = bound.mean() >= 0.5
+    return decides.tolist() if explained and surprise > 30 else None

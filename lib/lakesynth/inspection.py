@@ -1,0 +1,86 @@
+"""Looking at tables without training: how columns would be treated, and how any generator's output scores."""
+
+from pyspark.sql import DataFrame, SparkSession
+
+from lakesynth.codec.column import Column
+from lakesynth.codec.kinds.category import Category
+from lakesynth.codec.kinds.number import Number
+from lakesynth.codec.kinds.personal import Personal
+from lakesynth.codec.vocabulary import Vocabulary
+from lakesynth.config import Config
+from lakesynth.evaluation.evaluate import evaluate
+from lakesynth.lake.run_folder import find_workdir, scratch_folder
+from lakesynth.lake.settings import InputSettings
+from lakesynth.lake.sources import open_source
+from lakesynth.lake.wire import fields_of, flatten
+from lakesynth.stages.evaluate import gate, keep_report, scope_of
+from lakesynth.stages.job import Job
+from lakesynth.stages.profile import fit_vocabulary
+from lakesynth.stages.split import Census, identify, split, take_census
+from lakesynth.storage import Location
+from lakesynth.summary import Summary
+
+_SENTENCES = 3
+_GLANCE_ROWS = 20_000
+
+
+def inspect(spark: SparkSession, config: Config) -> str:
+    with scratch_folder(find_workdir(spark, config.workdir)) as folder:
+        table = open_source(spark, config.source or "", config.input, folder.inbox).table
+        if config.privacy.epsilon:
+            from lakesynth.stages.private_profile import domains_of  # OpenDP is slow to import
+
+            domains, _ = domains_of(Job(spark, config, folder), fields_of(table.schema))
+            rows = [(one.field.name, one.field.type, one.kind, one.reason) for one in domains]
+            return f"{_aligned(rows)}\n\nWith epsilon, only the schema and the job file decide. No row was looked at."
+        vocabulary, census = _describe(table, config)
+    rows = [(one.field.name, one.field.type, _treatment(one), one.reason) for one in vocabulary.columns]
+    people = f", about {census.people:,} people named by {census.subject.name!r}" if census.subject else ""
+    lines = [f"{census.rows:,} rows{people}", "", _aligned(rows)]
+    if vocabulary.varying:
+        lines += ["", "Sentences of the kind that the model reads, drawn from the vocabulary and not from real rows:"]
+        lines += [f"  {_printable(sentence)}" for sentence in vocabulary.examples(_SENTENCES, config.seed)]
+    return "\n".join(lines)
+
+
+def evaluate_tables(spark: SparkSession, config: Config, synthetic: str, holdout: str | None, out: Location) -> Summary:
+    with scratch_folder(find_workdir(spark, config.workdir)) as folder:
+        real = open_source(spark, config.source or "", config.input, folder.inbox / "real").table
+        made = open_source(spark, synthetic, InputSettings(), folder.inbox / "synthetic").table
+        held = open_source(spark, holdout, config.input, folder.inbox / "holdout").table if holdout else None
+        # Only the columns' kinds are wanted, and a sample shows those.
+        glance = {"train": config.train.model_copy(update={"most_rows": _GLANCE_ROWS})}
+        glance["privacy"] = config.privacy.model_copy(update={"epsilon": None})
+        vocabulary, census = _describe(real, config.model_copy(update=glance))
+        scope = scope_of(vocabulary, config, census.subject and census.subject.name)
+        evaluated = keep_report(evaluate(real, made, held, config.evaluate, scope), out)
+    gate(evaluated, "The synthetic table failed.")
+    return Summary(f"Wrote metrics.json and report.html to {out}", verdict=evaluated["verdict"], report=evaluated["report"])
+
+
+def _describe(table: DataFrame, config: Config) -> tuple[Vocabulary, Census]:
+    fields = fields_of(table.schema)
+    wired = flatten(table, fields)
+    census = take_census(wired, fields, config)
+    rows = split(identify(wired, census.subject, census.key), census, config)
+    return fit_vocabulary(rows, table, census, config), census
+
+
+def _treatment(column: Column) -> str:
+    if isinstance(column, Category):
+        rare = sum(column.counts[0][choice] for choice in column.parts[0].inexact) / max(sum(column.counts[0]), 1)
+        return f"{column.kind}: {len(column.values):,} values" + (f", {rare:.1%} of rows rare" if rare else "")
+    if isinstance(column, Number):
+        return f"{column.kind}: {len(column.exact):,} exact values, {len(column.bins)} bins"
+    return f"personal: {column.what}" if isinstance(column, Personal) else column.kind
+
+
+def _aligned(rows: list[tuple[str, str, str, str]]) -> str:
+    cells = [("column", "type", "treated as", "because"), *(tuple(map(_printable, row)) for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def _printable(text: str) -> str:
+    """Keep a name or value from moving the terminal's cursor."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)

@@ -1,0 +1,210 @@
+"""Grammar-constrained decoding: only allowed tokens are drawn, so every row is valid however poor the model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from lakesynth.codec.column import NULL
+from lakesynth.codec.grammar import CLOSED, Grammar
+from lakesynth.codec.links import FREE, Link
+from lakesynth.model.network import Network
+from lakesynth.model.tree import Tree
+
+_STRATUM = 128
+_SHUT = -1e4  # a logit's penalty for breaking a link: it loses to any other, yet wins when none is left
+
+
+@dataclass
+class Decoded:
+    codes: np.ndarray
+    log_mass: np.ndarray  # log of the probability that each row's masks allowed, along the way it took
+    expected: np.ndarray  # how often each token was expected, over all rows
+
+
+@dataclass
+class _Walk:
+    """One call's rows. Tensors are indexed by row."""
+
+    codes: Tensor
+    spelled: Tensor  # [rows, depth] known tokens, then -1
+    spelled_slots: Tensor
+    agenda: Tensor  # [rows, slots + 1] slots left to draw, then -1
+    done: Tensor  # how many of those are complete
+    state: Tensor  # within the slot at hand: its automaton's state, or the sub-words so far
+    log_mass: Tensor
+    expected: Tensor
+    masks: Mapping[int, Tensor]
+    generator: torch.Generator
+    likeliest: bool
+    pending: list[tuple[int, Tensor, Tensor, Tensor, Tensor]] = field(default_factory=list)
+
+
+class Decoder:
+    def __init__(self, network: Network, grammar: Grammar, links: Sequence[Link]) -> None:
+        self.grammar, self.links = grammar, links
+        self.tree = Tree(network, grammar.most_tokens)
+        self.bias = network.head.bias.detach().float().clone()
+        self._masks = [self._tensor(slot.mask()).log() for slot in grammar.slots]
+        self._moves = [self._tensor(slot.moves) for slot in grammar.slots]
+        self._links: dict[int, list[tuple[int, bool, Tensor]]] = {}  # by slot: other's place, is it the cause, map
+        for link in links:
+            for slot, other in ((link.cause, link.effect), (link.effect, link.cause)):
+                if grammar.slots[slot].is_single:
+                    entry = (grammar.slots[other].place, other == link.cause, self._tensor(np.array(link.decides)))
+                    self._links.setdefault(slot, []).append(entry)
+
+    def _tensor(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(np.ascontiguousarray(array)).to(self.tree.device)
+
+    @torch.no_grad()
+    def decode(
+        self,
+        codes: np.ndarray,
+        known: np.ndarray,
+        wanted: np.ndarray,
+        rng: np.random.Generator,
+        allowed: Mapping[int, np.ndarray] | None = None,
+        *,
+        likeliest: bool = False,
+    ) -> Decoded:
+        """Continue rows of codes from their `known` slots through the other `wanted` ones, in the sampling order.
+
+        `known` is [rows, slots] and `wanted` is [slots]. `allowed` weighs the choices of some slots from 0 to 1.
+        """
+        slots, rows, device = self.grammar.slots, len(codes), self.tree.device
+        spelled = (np.empty((rows, 0), np.int64),) * 2
+        if known.any():
+            spelled = self.grammar.spell(codes, np.where(known, 0.0, np.inf))
+        alike = (known == known[:1]).all()
+        free = (wanted & ~known[: 1 if alike else rows]).astype(bool)
+        agenda = np.sort(np.where(free, np.arange(len(slots)), len(slots)), axis=1)
+        agenda = np.pad(np.where(agenda < len(slots), agenda, -1), ((0, 0), (0, 1)), constant_values=-1)
+        codes = codes.copy()
+        for index, slot in enumerate(slots):
+            codes[~known[:, index], slot.place : slot.place + slot.part.length] = -1
+
+        zeros = torch.zeros(rows, dtype=torch.long, device=device)
+        walk = _Walk(
+            self._tensor(codes),
+            *map(self._tensor, spelled),  # type: ignore[arg-type]
+            agenda=self._tensor(agenda).expand(rows, -1),
+            done=zeros.clone(),
+            state=zeros.clone(),
+            log_mass=torch.zeros(rows, device=device),
+            expected=torch.zeros_like(self.bias),
+            masks={index: self._tensor(slots[index].mask(weights)) for index, weights in (allowed or {}).items()},
+            generator=torch.Generator(device).manual_seed(int(rng.integers(2**63))),
+            likeliest=likeliest,
+        )
+        self._branch(walk, 0, torch.arange(rows, device=device), zeros, zeros)
+        while walk.pending:
+            self._step(walk, *walk.pending.pop())
+        return Decoded(walk.codes.cpu().numpy(), walk.log_mass.cpu().numpy(), walk.expected.cpu().numpy())
+
+    def broken(self, codes: np.ndarray) -> np.ndarray:
+        """Mark the rows that break a link, as happens when earlier choices leave no way to keep it."""
+        found = np.zeros(len(codes), dtype=bool)
+        for link in self.links:
+            decided = np.array(link.decides)[codes[:, self.grammar.slots[link.cause].place]]
+            found |= (decided != FREE) & (decided != codes[:, self.grammar.slots[link.effect].place])
+        return found
+
+    def _branch(self, walk: _Walk, depth: int, rows: Tensor, parents: Tensor, tokens: Tensor) -> None:
+        """Group the unfinished rows into the nodes of the next depth, and queue those in blocks."""
+        slots = walk.agenda[rows, walk.done[rows]]
+        if depth < walk.spelled.shape[1]:
+            spelled = walk.spelled_slots[rows, depth]
+            slots = torch.where((spelled >= 0) & (slots >= 0), spelled, slots)
+        keys = (slots * self.tree.block + parents) * self.grammar.size + tokens
+        keys, order = keys.sort(stable=True)
+        finished = int((slots < 0).sum())
+        keys, rows = keys[finished:], rows[order[finished:]]
+        distinct, sizes = keys.unique_consecutive(return_counts=True)
+        if not len(distinct):
+            return
+        blocks = -(-len(distinct) // self.tree.block)
+        by_block = sizes.tensor_split(blocks)
+        block_rows = rows.split([int(block.sum()) for block in by_block] if blocks > 1 else [len(rows)])
+        for members, nodes, counts in zip(block_rows, distinct.tensor_split(blocks), by_block, strict=True):
+            walk.pending.append((depth, members, nodes // self.grammar.size, nodes % self.grammar.size, counts))
+
+    def _step(self, walk: _Walk, depth: int, rows: Tensor, lineage: Tensor, previous: Tensor, sizes: Tensor) -> None:
+        """Run one block of nodes, which are sorted by slot, and give each of their rows its next token."""
+        slots = lineage // self.tree.block
+        hidden = self.tree.grow(depth, lineage % self.tree.block, previous, slots)
+        nodes = torch.repeat_interleave(sizes, output_size=len(rows))
+        tokens = walk.spelled[rows, depth] if depth < walk.spelled.shape[1] else torch.full_like(rows, -1)
+        free = (tokens < 0).nonzero()[:, 0]
+        met, counts = slots[nodes[free]].unique_consecutive(return_counts=True)
+        for index, places in zip(met.tolist(), free.split(counts.tolist()), strict=True):
+            used, own, members = nodes[places].unique_consecutive(return_inverse=True, return_counts=True)
+            states = hidden if len(used) == len(hidden) else hidden[used]
+            drawn = self._draw(walk, index, states, rows[places], own, members)
+            self._record(walk, index, rows[places], drawn)
+            tokens[places] = drawn + self.grammar.slots[index].start
+        self._branch(walk, depth + 1, rows, nodes, tokens)
+
+    def _draw(self, walk: _Walk, index: int, hidden: Tensor, rows: Tensor, nodes: Tensor, sizes: Tensor) -> Tensor:
+        slot = self.grammar.slots[index]
+        own = slice(slot.start, slot.start + slot.size)
+        first_rows = rows[sizes.cumsum(0) - sizes]  # the rows of a node have the same past, so one speaks for all
+        state = walk.state[first_rows] if slot.paths.shape[1] > 1 else 0
+        logits = F.linear(hidden, self.tree.outputs[own]).float().add_(self.bias[own] + self._masks[index][state])
+        for place, other_is_cause, decides in self._links.get(index, ()):
+            other = walk.codes[first_rows, place].long()[:, None]
+            effects = decides[other] if other_is_cause else decides
+            shut = effects != (torch.arange(slot.size, device=other.device) if other_is_cause else other)
+            logits.add_(shut & (effects != FREE) & (other >= 0), alpha=_SHUT)
+        if index in walk.masks:
+            before = logits.logsumexp(dim=1)
+            logits += walk.masks[index][state].log()
+            walk.log_mass[rows] += (logits.logsumexp(dim=1) - before)[nodes]
+        shares = logits.softmax(dim=1)
+        walk.expected[own] += sizes.float() @ shares
+
+        if not walk.likeliest:
+            return _invert(shares, nodes, _stratified(len(rows), walk.generator))
+        if slot.part.ranks is None or not slot.is_single:
+            return shares.argmax(dim=1)[nodes]
+        rising = self._tensor(np.argsort(slot.part.ranks))  # of ordered choices, the median errs least
+        return rising[_invert(shares[:, rising], nodes, torch.full(rows.shape, 0.5, device=rows.device))]
+
+    def _record(self, walk: _Walk, index: int, rows: Tensor, drawn: Tensor) -> None:
+        slot = self.grammar.slots[index]
+        if slot.is_single:
+            walk.codes[rows, slot.place] = drawn.int()
+            walk.done[rows] += 1
+            return
+        state = walk.state[rows]
+        if slot.is_run:
+            complete, state = (drawn == NULL) | (state + 2 == slot.part.length), state + 1
+            walk.codes[rows, slot.place + state - 1] = drawn.int()
+        else:
+            state = self._moves[index][state, drawn]
+            complete = state < CLOSED
+            walk.codes[rows, slot.place] = torch.where(complete, CLOSED - 1 - state, -1).int()
+        walk.state[rows] = torch.where(complete, 0, state)
+        walk.done[rows] += complete
+
+
+def _stratified(count: int, generator: torch.Generator) -> Tensor:
+    """Draw uniform numbers so that each run of neighbours covers the unit interval evenly.
+
+    Each row is still an exact draw from the model. But neighbours in the tree have similar distributions, so
+    together they stray less from it than independent draws would.
+    """
+    shape = (-(-count // _STRATUM), _STRATUM)
+    strata, within = torch.rand((2, *shape), generator=generator, device=generator.device)
+    return ((strata.argsort(dim=1) + within) / _STRATUM).flatten()[:count]
+
+
+def _invert(shares: Tensor, nodes: Tensor, uniform: Tensor) -> Tensor:
+    """Return each row's token at a quantile of its node's distribution. A token without mass is never met."""
+    cumulative = shares.cumsum(dim=1, dtype=torch.float64)
+    wanted = cumulative[nodes, -1] * uniform.double().clamp(1e-9, 1 - 1e-9) + 2 * nodes
+    cumulative += 2 * torch.arange(len(shares), device=shares.device)[:, None]
+    return torch.searchsorted(cumulative.flatten(), wanted) - nodes * shares.shape[1]

@@ -1,0 +1,78 @@
+"""The DeepSpeed engine around a network."""
+
+import os
+from typing import Any
+
+import deepspeed
+import torch
+from torch import Tensor, distributed
+
+from lakesynth.model.network import Network
+from lakesynth.model.optimizer import MuonAdamW
+from lakesynth.model.spec import RENDEZVOUS
+
+
+def join_ranks() -> torch.device:
+    # Start-up would otherwise compile a shared-memory op that training never uses.
+    deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False
+    on_gpu = torch.cuda.is_available()
+    deepspeed.init_distributed(
+        "nccl" if on_gpu else "gloo",
+        auto_mpi_discovery=False,
+        init_method=os.environ.get(RENDEZVOUS),
+        rank=int(os.environ["RANK"]),
+        world_size=int(os.environ["WORLD_SIZE"]),
+    )
+    return torch.device("cuda", int(os.environ["LOCAL_RANK"])) if on_gpu else torch.device("cpu")
+
+
+def start_engine(network: Network, settings: dict[str, Any], *, private: bool) -> Any:
+    # A step's loss is scaled by its caller, so the batch size that DeepSpeed is told means nothing.
+    config = {"gradient_clipping": 1.0, "steps_per_print": 10**9, "zero_allow_untested_optimizer": True} | settings
+    config |= {"train_micro_batch_size_per_gpu": 1, "gradient_accumulation_steps": 1}
+    zero = dict(config.get("zero_optimization", {}))
+    if private:
+        zero |= {"overlap_comm": False, "contiguous_gradients": False}
+        config |= {"gradient_clipping": 0, "managed_gradient_accumulation": False, "zero_optimization": zero}
+        config |= {"bf16": {"enabled": False}, "fp16": {"enabled": False}}  # rounding would blur the clipping bound
+    optimizer = _optimizer(network, private=private, flattened=zero.get("stage", 0) > 0 or "bf16" in settings)
+    engine = deepspeed.initialize(model=network, optimizer=optimizer, config=config)[0]
+    for group in engine.optimizer.param_groups:
+        group["peak"] = group["lr"]
+    return engine
+
+
+def _optimizer(network: Network, *, private: bool, flattened: bool) -> torch.optim.Optimizer:
+    """Muon needs whole matrices and clean gradients, and would wash out what a model knows of language."""
+    backbone = [p for p in network.backbone.parameters() if p.requires_grad]
+    ours = [p for name, p in network.named_parameters() if not name.startswith("backbone.")]
+    groups: list[dict[str, Any]]
+    if private:
+        groups = [{"params": backbone + ours, "lr": float(os.environ.get("X_DPLR", 1e-2))}]
+    elif network.reads_text:
+        rate = 0.15 / network.backbone.config.hidden_size
+        groups = [{"params": backbone, "lr": rate}, {"params": ours, "lr": 1e-3}]
+    elif flattened:
+        groups = [{"params": backbone + ours, "lr": 3e-3}]
+    else:
+        matrices = {"params": [p for p in backbone if p.ndim == 2], "lr": 1e-2, "weight_decay": 0.1, "muon": True}
+        groups = [matrices, {"params": [p for p in backbone if p.ndim != 2] + ours, "lr": 3e-3}]
+    kind = MuonAdamW if groups[0].get("muon") else torch.optim.AdamW
+    return kind(groups, betas=(0.9, 0.99), weight_decay=0, fused=True)
+
+
+@torch.no_grad()
+def blend_into(average: Network | None, engine: Any, weight: float) -> None:
+    """Move a whole copy of the network towards the engine's weights, which ZeRO-3 keeps in pieces. All ranks call it."""
+    current = list(engine.module.parameters())
+    with deepspeed.zero.GatheredParameters(current, enabled=engine.zero_optimization_stage() == 3):
+        for kept, new in zip(average.parameters(), current, strict=True) if average else ():
+            kept.lerp_(new.to(kept.dtype), weight)
+
+
+def from_first_rank(value: float, device: torch.device) -> float:
+    if distributed.get_world_size() == 1:
+        return value
+    shared: Tensor = torch.tensor(value, dtype=torch.float64, device=device)
+    distributed.broadcast(shared, 0)
+    return shared.item()

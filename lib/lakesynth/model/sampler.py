@@ -1,0 +1,134 @@
+"""Rows from a model folder, as Arrow arrays of the wire types. This is what runs inside Spark's UDFs."""
+
+import math
+from collections.abc import Mapping
+from functools import lru_cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import safetensors.torch
+import torch
+
+from lakesynth.codec.card import Card
+from lakesynth.codec.column import Draw
+from lakesynth.codec.conditions import Restriction
+from lakesynth.errors import SamplingError
+from lakesynth.model.decoder import Decoder
+from lakesynth.model.network import Network
+from lakesynth.storage import Location
+
+Restrictions = Mapping[int, Restriction]  # by column
+
+_LEAST_CANDIDATES = 10_000
+_MOST_CANDIDATES_PER_ROW = 2_000
+_CANDIDATES_PER_GIVEN_ROW = 32
+_LINK_TRIES = 4
+
+
+@lru_cache(maxsize=1)
+def load(folder: str, weights: str, device: str) -> "Sampler":
+    """Load a model once per process. `weights` is the hash that the driver saw."""
+    card = Card.load(Location(folder))
+    if card.weights != weights:
+        raise SamplingError(f"The model in {folder} was replaced while it was being sampled. Sample again.")
+    network = Network(card.grammar, card.backbone_config)
+    network.load_state_dict(safetensors.torch.load(card.read_weights(Location(folder))))
+    return Sampler(card, Decoder(network.to(torch.device(device)), card.grammar, card.links))
+
+
+class Sampler:
+    def __init__(self, card: Card, decoder: Decoder) -> None:
+        self.vocabulary, self.slots, self.decoder = card.vocabulary, card.grammar.slots, decoder
+        self._every = np.ones(len(self.slots), dtype=bool)
+
+    def draw(self, draw: Draw, restrictions: Restrictions) -> dict[str, pa.Array]:
+        """Return one row for each of `draw.rows`: fixed values first, then restricted columns, then the rest."""
+        allowed, needed, rng = self._by_slot(restrictions), len(draw.rows), draw.rng
+        start, fixed = self.vocabulary.commonest(1), np.zeros((1, len(self.slots)), dtype=bool)
+        for index in [index for index, weights in allowed.items() if np.count_nonzero(weights) == 1]:
+            start[0, self.slots[index].place], fixed[0, index] = allowed.pop(index).argmax(), True
+        steered = np.isin(np.arange(len(self.slots)), list(allowed))
+
+        kept, tried = [], 0
+        for attempt in range(10**9):
+            have = sum(map(len, kept))
+            if have >= needed:
+                break
+            if tried > _MOST_CANDIDATES_PER_ROW * have + 3 * max(needed, _LEAST_CANDIDATES):
+                names = ", ".join(self.vocabulary.fields[column].name for column in restrictions)
+                raise SamplingError(f"The conditions on {names} hardly ever, or never, hold together in the source.")
+            most = max(needed, _LEAST_CANDIDATES)
+            size = min(math.ceil((needed - have) * 1.1 * tried / max(have, 1)) + 8, most) if attempt else needed
+            size = max(size, _LEAST_CANDIDATES) if allowed else size
+            codes, known, tried = start.repeat(size, axis=0), fixed.repeat(size, axis=0), tried + size
+            if allowed:
+                # Masking alone would draw the first column as if the later ones were free. Accepting a row in
+                # proportion to the mass that its masks left makes the draw exact.
+                found = self.decoder.decode(codes, known, steered, rng, allowed)
+                accepted = rng.random(size) < np.exp(found.log_mass - found.log_mass.max())
+                codes = found.codes[accepted][: math.ceil((needed - have) * 1.02)]
+                known = known[: len(codes)] | steered
+            codes = self.decoder.decode(codes, known, self._every, rng).codes
+            lenient = not restrictions and attempt >= _LINK_TRIES  # even an untrained model gives its rows
+            kept.append(codes if lenient else codes[~self.decoder.broken(codes)])
+        return self._values(np.concatenate(kept)[:needed], draw, restrictions)
+
+    def fill(
+        self, given: Mapping[int, pa.Array], draw: Draw, restrictions: Restrictions, *, nulls_are_gaps: frozenset[int]
+    ) -> dict[str, pa.Array]:
+        """Complete rows from the given columns' values, which come back unchanged."""
+        codes = self.vocabulary.commonest(len(draw.rows))
+        known, kept = np.zeros((len(codes), len(self.slots)), dtype=bool), {}
+        for column, values in given.items():
+            codes[:, self.vocabulary.spans[column]] = self.vocabulary.columns[column].encode(values)
+            kept[column] = values.is_valid().to_numpy(zero_copy_only=False) | (column not in nulls_are_gaps)
+        for index, slot in enumerate(self.slots):
+            if slot.column in given:  # the model can make nothing of a choice that it never met
+                known[:, index] = kept[slot.column] & (slot.is_run or slot.counts[codes[:, slot.place]] > 0)
+
+        allowed = self._by_slot(restrictions)
+        steered = [index for index in allowed if self.slots[index].column not in given]
+        if len(steered) > 1:
+            codes = self._weigh_candidates(codes, known, steered, allowed, draw.rng)
+            known[:, steered] = True
+        again = np.arange(len(codes))
+        for attempt in range(_LINK_TRIES):
+            likeliest = draw.typical and not attempt
+            found = self.decoder.decode(codes[again], known[again], self._every, draw.rng, allowed, likeliest=likeliest)
+            codes[again] = found.codes
+            if not len(again := again[self.decoder.broken(found.codes)]):
+                break
+
+        values = self._values(codes, draw, restrictions)
+        for column, keep in kept.items():
+            wire = self.vocabulary.fields[column].wire
+            values[wire] = pc.if_else(keep, given[column], values[wire])
+        return values
+
+    def _weigh_candidates(
+        self,
+        codes: np.ndarray,
+        known: np.ndarray,
+        steered: list[int],
+        allowed: dict[int, np.ndarray],
+        rng: np.random.Generator,
+    ) -> np.ndarray:
+        """A given row cannot be rejected, so it takes one of several candidates, by the mass that its masks left."""
+        wanted, best, codes = np.isin(np.arange(len(self.slots)), steered), np.full(len(codes), -np.inf), codes.copy()
+        for _ in range(_CANDIDATES_PER_GIVEN_ROW):
+            found = self.decoder.decode(codes, known, wanted, rng, allowed)
+            score = found.log_mass + rng.gumbel(size=len(codes))
+            codes[score > best], best = found.codes[score > best], np.maximum(score, best)
+        return codes
+
+    def _by_slot(self, restrictions: Restrictions) -> dict[int, np.ndarray]:
+        first_parts = {self.vocabulary.spans[column].start: found for column, found in restrictions.items()}
+        return {i: first_parts[slot.place].allowed for i, slot in enumerate(self.slots) if slot.place in first_parts}
+
+    def _values(self, codes: np.ndarray, draw: Draw, restrictions: Restrictions) -> dict[str, pa.Array]:
+        values = self.vocabulary.decode(codes, draw)
+        for column, restriction in restrictions.items():
+            wire = self.vocabulary.fields[column].wire
+            values[wire] = restriction.trim(values[wire], codes[:, self.vocabulary.spans[column].start], draw.rng)
+        return values

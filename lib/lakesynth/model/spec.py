@@ -1,0 +1,54 @@
+"""What the launcher tells a training worker, and where the worker answers. Imports no torch."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+from lakesynth.codec.card import Guarantee
+from lakesynth.config import ModelSettings, TrainSettings
+from lakesynth.storage import Location
+
+RENDEZVOUS = "LAKESYNTH_RENDEZVOUS"  # ranks on one machine meet through this file, and open no port to the network
+
+
+class PrivateSchedule(BaseModel):
+    """DP-SGD's parameters. They follow from the noisy count alone."""
+
+    noise: float  # as a multiple of the bound on one unit's gradient
+    rate: float
+    steps: int
+    expected_batch: float
+
+
+class Spec(BaseModel):
+    folder: str
+    vocabulary: str
+    corpus: list[str]
+    encoding: str
+    model: ModelSettings
+    backbone_folder: str
+    train: TrainSettings
+    deepspeed: dict[str, Any]
+    seed: int
+    private: PrivateSchedule | None
+    guarantee: Guarantee | None
+    rules: list[str]
+    lease: str
+    lease_token: str
+
+    @property
+    def model_folder(self) -> Location:
+        return Location(self.folder) / "model"
+
+    @property
+    def checkpoint(self) -> Location:
+        return Location(self.folder) / "checkpoint.safetensors"
+
+    @property
+    def progress(self) -> Location:
+        return Location(self.folder) / "progress.json"
+
+    @property
+    def outcome(self) -> Location:
+        """Written last: what training did, or the error that stopped it."""
+        return Location(self.folder) / "outcome.json"

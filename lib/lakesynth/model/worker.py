@@ -1,0 +1,104 @@
+"""A training process. It knows nothing of Spark: it reads a spec and files, and writes a model folder.
+
+    python -m lakesynth.model.worker SPEC
+
+Under a launcher it is one rank. Without one it is the only rank, or hands over to DeepSpeed's launcher.
+"""
+
+import copy
+import os
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import safetensors.torch
+import torch
+
+from lakesynth.codec.card import Card
+from lakesynth.codec.grammar import Grammar, tokenizing
+from lakesynth.codec.links import find_links
+from lakesynth.codec.vocabulary import Vocabulary
+from lakesynth.errors import LakesynthError
+from lakesynth.lease import is_held_by
+from lakesynth.model import backbone
+from lakesynth.model.batches import as_tensors
+from lakesynth.model.calibrate import calibrate
+from lakesynth.model.corpus import Corpus
+from lakesynth.model.decoder import Decoder
+from lakesynth.model.network import Network
+from lakesynth.model.pretrained import fetch
+from lakesynth.model.spec import Spec
+from lakesynth.model.tree import check_backbone
+from lakesynth.storage import Location
+
+
+def start_network(spec: Spec, vocabulary: Vocabulary) -> tuple[Network, Card]:
+    name, folder = spec.model.backbone or "", Path(spec.backbone_folder)
+    if not folder.is_dir():  # on another machine than the driver
+        folder = fetch(name)
+    torch.manual_seed(spec.seed)
+    pretrained = backbone.load_pretrained(str(folder), weights=spec.model.pretrained)
+    tokenize = tokenizing((folder / "tokenizer.json").read_text(encoding="utf-8"))
+    grammar = Grammar.in_subwords(vocabulary, tokenize) if spec.encoding == "text" else Grammar(vocabulary, {})
+    config = backbone.cut_config(pretrained, spec.model.layers, spec.model.width)
+    network = Network(grammar, config)
+    network.start_from(pretrained, grammar, tokenize)
+    some_row = as_tensors(grammar, vocabulary.commonest(1), np.zeros((1, len(grammar.slots))), torch.device("cpu"))
+    check_backbone(copy.deepcopy(network), *(tensor[:, :12] for tensor in some_row), name)
+
+    shareable = vocabulary.with_columns([column.shareable() for column in vocabulary.columns])
+    label = Path(name).name if Path(name).is_absolute() else name
+    card = Card(backbone=label, backbone_config=config, vocabulary=shareable, spellings=grammar.spellings)
+    card.shareable, card.rules, card.guarantee = not vocabulary.has_text, spec.rules, spec.guarantee
+    return network, card
+
+
+def fit(spec: Spec) -> None:
+    os.environ["DS_ACCELERATOR"] = "cuda" if torch.cuda.is_available() else "cpu"  # read when DeepSpeed is imported
+    from lakesynth.model.engine import join_ranks
+    from lakesynth.model.trainer import train
+
+    device = join_ranks()
+    network, card = start_network(spec, Vocabulary.model_validate_json(Location(spec.vocabulary).read()))
+    corpus = Corpus.read(spec.corpus, card.vocabulary.width)
+    network, card.training = train(network.to(device), card.grammar, corpus, spec)
+    if torch.distributed.get_rank() == 0:
+        if not spec.private:
+            card.links = find_links(card.grammar, corpus.codes, corpus.train)
+        network.head.bias.data = calibrate(Decoder(copy.deepcopy(network), card.grammar, card.links), spec.seed)
+        card.save(spec.model_folder, safetensors.torch.save(network.state_dict()))
+        spec.outcome.write_json(card.training)
+    torch.distributed.destroy_process_group()
+
+
+def _exit_with_the_driver(spec: Spec) -> None:
+    while True:
+        with suppress(OSError):
+            if not is_held_by(Location(spec.lease), spec.lease_token):
+                os._exit(1)
+        time.sleep(1)
+
+
+def main(spec_file: str) -> None:
+    spec = Spec.model_validate_json(Location.of(spec_file).read())
+    if "RANK" not in os.environ:
+        ranks = spec.train.ranks or torch.cuda.device_count() or 1
+        if ranks > 1:
+            os.environ["DS_ACCELERATOR"] = "cuda" if torch.cuda.is_available() else "cpu"
+            os.environ.setdefault("OMP_NUM_THREADS", str(max(torch.get_num_threads() // ranks, 1)))
+            launcher = ["deepspeed.launcher.runner", "--hostfile", os.devnull, "--num_gpus", str(ranks)]
+            os.execv(sys.executable, [sys.executable, "-m", *launcher, "--no_local_rank", "--module", __spec__.name, spec_file])
+        os.environ.update(RANK="0", LOCAL_RANK="0", WORLD_SIZE="1", MASTER_ADDR="127.0.0.1", MASTER_PORT="0")
+    threading.Thread(target=_exit_with_the_driver, args=[spec], daemon=True).start()
+    try:
+        fit(spec)
+    except LakesynthError as error:
+        spec.outcome.write_json({"error": type(error).__name__, "message": str(error)})
+        raise
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

@@ -1,0 +1,65 @@
+"""Requests to a fitted model, written to a target: sampling and imputation."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from pyspark.sql import DataFrame, SparkSession
+
+from lakesynth.config import Config
+from lakesynth.errors import InputError
+from lakesynth.lake.names import overlap
+from lakesynth.lake.run_folder import find_workdir, scratch_folder
+from lakesynth.lake.settings import InputSettings
+from lakesynth.lake.sources import open_source
+from lakesynth.lake.targets import Target, open_target
+from lakesynth.stages import given
+from lakesynth.stages.job import schema_of
+from lakesynth.stages.learn import notes_on
+from lakesynth.stages.plan import settings_hash
+from lakesynth.stages.publish import first_row, key_tests, last_record, record_of
+from lakesynth.stages.sample import open_model, sample
+from lakesynth.stages.shards import Generator
+from lakesynth.storage import Location
+from lakesynth.summary import Summary
+
+REAL_DATA = "This output holds real data: only its missing cells are synthetic. Protect it as you do the source."
+
+
+def sample_to(spark: SparkSession, model: Location, config: Config) -> Summary:
+    began = time.monotonic()
+    with _request(spark, model, config, config.sample.given) as (generator, target, rows):
+        target.check_schema(schema_of(generator.card.vocabulary))
+        sampled = sample(generator, config, rows, key_tests(generator, target, config))
+        record = record_of(generator.card, config, generator.total, generator.next_row)
+        target.write(sampled.table, record | {"action": "sample", "settings": settings_hash(config)})
+    notes, seconds = notes_on(generator.card) + sampled.notes, {"sample": time.monotonic() - began}
+    return Summary(f"Wrote {generator.total:,} rows to {target.name}", generator.total, notes=notes, seconds=seconds)
+
+
+def impute_to(spark: SparkSession, model: Location, config: Config, columns: Sequence[str], *, likeliest: bool) -> Summary:
+    began = time.monotonic()
+    with _request(spark, model, config, config.source) as (generator, target, rows):
+        assert rows is not None
+        filled = given.impute(generator, rows, columns, config.sample.rounds, typical=likeliest)
+        record = record_of(generator.card, config, generator.total, generator.next_row)
+        target.write(filled, record | {"action": "impute", "epsilon": None, "delta": None, "verdict": "holds real data"})
+    seconds = {"impute": time.monotonic() - began}
+    return Summary(f"Wrote {generator.total:,} rows to {target.name}", generator.total, notes=[REAL_DATA], seconds=seconds)
+
+
+@contextmanager
+def _request(
+    spark: SparkSession, model: Location, config: Config, table: str | None
+) -> Iterator[tuple[Generator, Target, DataFrame | None]]:
+    card = open_model(model)
+    if overlap(model, Location.of(config.target or "")):
+        raise InputError(f"The target lies in or around the model folder {model}. Choose another target.")
+    target = open_target(spark, config.target or "", config.output, table)
+    with scratch_folder(find_workdir(spark, config.workdir)) as folder:
+        # The job file's choice of columns and rows is about the source that was learned from.
+        reading = InputSettings(csv=config.input.csv)
+        rows = open_source(spark, table, reading, folder.inbox).table if table else None
+        generator = Generator(spark, model, card, config.seed, 0, folder.work, first_row(last_record(target), config))
+        with generator.progress():
+            yield generator, target, rows

@@ -1,0 +1,67 @@
+"""A request as groups of rows: one group, or with `balance` one for each value, each with its exact count."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow.compute as pc
+from pyspark.sql import SparkSession
+
+from lakesynth.codec.conditions import Restriction
+from lakesynth.codec.kinds.category import Category
+from lakesynth.codec.kinds.number import Number
+from lakesynth.codec.vocabulary import Vocabulary
+from lakesynth.config import SampleSettings
+from lakesynth.errors import InputError, suggest
+from lakesynth.stages.literals import wire_values
+from lakesynth.stages.steering import Steering, steer
+
+
+@dataclass(frozen=True)
+class Group:
+    rows: int
+    steering: Steering
+
+
+def groups_of(spark: SparkSession, vocabulary: Vocabulary, settings: SampleSettings, rows: int) -> list[Group]:
+    base = steer(spark, vocabulary, settings.where)
+    if settings.balance is None:
+        return [Group(rows, base)]
+    index = vocabulary.index(settings.balance, "balance")
+    column, stated = vocabulary.columns[index], settings.counts or settings.shares
+    if not isinstance(column, Category | Number) or (isinstance(column, Number) and len(column.bins) and not stated):
+        raise InputError(
+            f"balance: {column.field.name!r} has no short list of values. Name frequent ones in sample.shares or "
+            "sample.counts, or use where."
+        )
+    values = column.choices if isinstance(column, Category) else column.exact_values
+    possible = np.array(column.counts[0]) > 0
+    if index in base.restrictions:
+        possible &= base.restrictions[index].allowed > 0
+    if stated:
+        wanted = wire_values(spark, column.field, list(stated), "balance")
+        choices = pc.index_in(wanted, values).to_pylist()
+        for text, choice in zip(stated, choices, strict=True):
+            if choice is None or not possible[choice]:
+                hint = suggest(text or "", column.parts[0].labels[1 : len(values)]) if choice is None else ""
+                raise InputError(
+                    f"balance: {text!r} is not a frequent value of {column.field.name!r}, or where rules it out.{hint}"
+                )
+    else:
+        choices = [choice for choice in range(1, len(values)) if possible[choice] and choice not in column.parts[0].inexact]
+        if not choices:
+            raise InputError(f"balance: {column.field.name!r} has no value that enough rows hold.")
+    counts = list(settings.counts.values()) or apportion(rows, list(stated.values()) or [1.0] * len(choices))
+
+    groups = []
+    for choice, count in zip(choices, counts, strict=True):
+        fixed = Restriction((np.arange(len(possible)) == choice).astype(float))
+        groups.append(Group(count, Steering(base.restrictions | {index: fixed}, base.certain)))
+    return [group for group in groups if group.rows]
+
+
+def apportion(total: int, shares: list[float]) -> list[int]:
+    """Round shares of a total to whole numbers that add up to it, largest remainders first."""
+    exact = np.array(shares) / sum(shares) * total
+    counts = np.floor(exact).astype(int)
+    counts[np.argsort(counts - exact, kind="stable")[: total - counts.sum()]] += 1
+    return list(counts.tolist())

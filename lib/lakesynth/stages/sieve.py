@@ -1,0 +1,99 @@
+"""What no mask can express: tests that Spark applies to drawn rows, each with a name for when it rejects them all."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from lakesynth.codec.field import Field
+from lakesynth.errors import InputError
+from lakesynth.lake.wire import quoted
+from lakesynth.progress import log
+from lakesynth.stages.shards import ROW
+from lakesynth.stages.steering import check_condition, parts_of, sql
+
+REJECTED = "__lakesynth_rejected"
+RUN_WORDS = 8
+_WORD = r"[\p{IsHan}\p{IsHiragana}\p{IsKatakana}\p{IsThai}]|[\p{L}\p{M}\p{N}&&[^\p{IsHan}\p{IsHiragana}\p{IsKatakana}\p{IsThai}]]+"
+
+
+@dataclass(frozen=True)
+class Test:
+    name: str
+    mark: Callable[[DataFrame], tuple[DataFrame, Column]]  # the rows, perhaps with helper columns, and which fail
+
+
+def sift(rows: DataFrame, tests: Sequence[Test]) -> DataFrame:
+    """Add REJECTED: the name of the first test that a row fails, or null."""
+    columns = [quoted(name) for name in rows.columns]
+    rows = rows.withColumn(REJECTED, F.lit(None).cast("string"))
+    for test in tests:
+        rows, fails = test.mark(rows)
+        rows = rows.select(*columns, F.coalesce(REJECTED, F.when(fails, test.name)).alias(REJECTED))
+    return rows
+
+
+def _failing(name: str, fails: Column) -> Test:
+    return Test(name, lambda rows: (rows, fails))
+
+
+def where_tests(where: str) -> list[Test]:
+    """As in SQL's WHERE, a row passes only where the condition is true."""
+    fails = ~F.expr(where).eqNullSafe(True)
+    parts = [_failing(f"the condition {sql(p)}", fails & ~F.expr(sql(p)).eqNullSafe(True)) for p in parts_of(where)]
+    return [*(parts if len(parts) > 1 else []), _failing(f"the condition {where}", fails)]
+
+
+def breaks(rule: str) -> Column:
+    """As in SQL's CHECK, a rule is broken only where it is false, not where it is null."""
+    return F.expr(rule).eqNullSafe(False)
+
+
+def rule_tests(rules: Sequence[str]) -> list[Test]:
+    return [_failing(f"the rule {rule}", breaks(rule)) for rule in rules]
+
+
+def report_broken_rules(source: DataFrame, rules: Sequence[str]) -> None:
+    for rule in rules:
+        check_condition(source, rule, "rules")
+    shares = source.agg(*(F.avg(breaks(rule).cast("int")) for rule in rules)).collect()[0] if rules else ()
+    for rule, share in zip(rules, shares, strict=True):
+        if (share or 0) > 0.5:
+            raise InputError(f"The source breaks the rule {rule} in {share:.0%} of its rows. Correct the rule.")
+        if share:
+            log.warning("The source breaks the rule %s in %.2g%% of its rows. The output will not.", rule, 100 * share)
+
+
+def _meets(name: str, prints: Callable[[DataFrame], DataFrame], barred: DataFrame) -> Test:
+    """Fail the rows that have a `print` among the barred ones."""
+
+    def mark(rows: DataFrame) -> tuple[DataFrame, Column]:
+        hits = prints(rows).join(barred, "print", "left_semi").select(ROW, F.lit(True).alias("__hit")).distinct()
+        return rows.join(hits, ROW, "left"), F.col("__hit")
+
+    return Test(name, mark)
+
+
+def taken_key_test(field: Field, target: DataFrame) -> Test:
+    key = F.col(quoted(*field.path)).alias("print")
+    return _meets(f"a {field.name} that the target has", lambda rows: rows.select(ROW, key), target.select(key))
+
+
+def copied_text_test(field: Field, source: DataFrame, min_count: int) -> Test:
+    """Bar a whole text, or a run of RUN_WORDS words, that the source has from fewer than `min_count` people.
+
+    `source` holds wire columns and `person`. Letter case and punctuation are ignored.
+    """
+
+    def prints(rows: DataFrame, keep: str, text: str) -> DataFrame:
+        words = F.regexp_extract_all(F.lower(text), F.lit(_WORD), 0)
+        split = rows.where(F.col(text).isNotNull()).select(keep, F.col(text).alias("text"), words.alias("words"))
+        runs = f"transform(sequence(1, size(words) - {RUN_WORDS - 1}), i -> xxhash64(slice(words, i, {RUN_WORDS})))"
+        whole = "array(xxhash64(words), xxhash64('exactly', text))"
+        every = f"concat({whole}, IF(size(words) >= {RUN_WORDS}, {runs}, array()))"
+        return split.select(keep, F.explode(F.expr(every)).alias("print"))
+
+    held = prints(source, "person", field.wire).groupBy("print").agg(F.count_distinct("person").alias("people"))
+    name = f"a text of {field.name} copied from the source"
+    return _meets(name, lambda rows: prints(rows, ROW, quoted(*field.path)), held.where(F.col("people") < min_count))
