@@ -1,5 +1,6 @@
 import pyarrow as pa
 import pytest
+
 from lakesynth.example import portfolio
 
 

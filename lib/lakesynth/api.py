@@ -30,7 +30,9 @@ atexit.register(_until_exit.close)
 
 
 @explained()
-def run(source: "Path | None" = None, target: "Path | None" = None, *, config: "Path | None" = None, **options: Any) -> Summary:
+def run(
+    source: "Path | None" = None, target: "Path | None" = None, *, config: "Path | None" = None, **options: Any
+) -> Summary:
     """Do the whole job, as `lakesynth run` does. Raises GateError when the rows may not be published."""
     settings = _config(config, source=source, target=target, **options)
     spark = session(*filter(None, (settings.source, settings.target, settings.workdir)))
@@ -94,7 +96,9 @@ class Model:
         return sample(generator, settings, None if given is None else _frame(generator.spark, given, settings)).table
 
     @explained()
-    def impute(self, table: Table, columns: Sequence[str] = (), *, likeliest: bool = False, seed: int = 0) -> "DataFrame":
+    def impute(
+        self, table: Table, columns: Sequence[str] = (), *, likeliest: bool = False, seed: int = 0
+    ) -> "DataFrame":
         """Return the table with the columns' nulls filled, by default all columns'. The result holds real data."""
         settings = _config(None, seed=seed)
         generator = self._generator(table, settings)
@@ -147,7 +151,9 @@ def _frame(spark: "SparkSession", table: Table, settings: Config) -> "DataFrame"
     if hasattr(type(table), "sparkSession"):
         return table  # type: ignore[return-value]
     if isinstance(table, str | os.PathLike):
-        return open_source(spark, os.fspath(table), InputSettings(csv=settings.input.csv), _scratch(spark, settings)).table
+        return open_source(
+            spark, os.fspath(table), InputSettings(csv=settings.input.csv), _scratch(spark, settings)
+        ).table
     if not isinstance(table, pd.DataFrame):
         raise InputError(f"A table is a Spark or pandas DataFrame, a name or a path, not a {type(table).__name__}.")
     try:

@@ -51,7 +51,9 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--stage", choices=_STAGES, help="do only this stage, after the earlier ones")
     command("fit", "learn a model from a table", "source", "model", "--epsilon", *_COMMON)
     command("sample", "make rows from a model", "model", "target", *_REQUEST, *_COMMON)
-    impute = command("impute", "fill a table's nulls; the output holds real data", "model", "source", "target", *_COMMON)
+    impute = command(
+        "impute", "fill a table's nulls; the output holds real data", "model", "source", "target", *_COMMON
+    )
     impute.add_argument("--columns", nargs="+", default=[], metavar="NAME", help="the columns to fill (default: all)")
     impute.add_argument("--likeliest", action="store_true", help="fill in the most likely value, not a draw")
     command("inspect", "show how each column would be treated", "source?", "--epsilon", *_COMMON)
@@ -136,7 +138,12 @@ def _write_example(file: str, rows: int, seed: int) -> str:
 
 
 def _history_line(record: dict[str, Any]) -> str:
-    facts = [f"{record['action']}", f"{record['rows']:,} rows", f"verdict {record['verdict']}", f"seed {record['seed']}"]
+    facts = [
+        f"{record['action']}",
+        f"{record['rows']:,} rows",
+        f"verdict {record['verdict']}",
+        f"seed {record['seed']}",
+    ]
     facts += [f"epsilon {record['epsilon']:g}"] if record["epsilon"] else []
     if (version := record.get("source", {}).get("version")) is not None:
         facts.append(f"source version {version}")

@@ -55,7 +55,9 @@ def evaluate_tables(spark: SparkSession, config: Config, synthetic: str, holdout
         scope = scope_of(vocabulary, config, census.subject and census.subject.name)
         evaluated = keep_report(evaluate(real, made, held, config.evaluate, scope), out)
     gate(evaluated, "The synthetic table failed.")
-    return Summary(f"Wrote metrics.json and report.html to {out}", verdict=evaluated["verdict"], report=evaluated["report"])
+    return Summary(
+        f"Wrote metrics.json and report.html to {out}", verdict=evaluated["verdict"], report=evaluated["report"]
+    )
 
 
 def _describe(table: DataFrame, config: Config) -> tuple[Vocabulary, Census]:

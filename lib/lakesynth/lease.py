@@ -31,7 +31,9 @@ def holder(file: Location) -> dict[str, Any] | None:
         return found if time.time() - found["beat"] < STALE_SECONDS else None
     try:
         process = psutil.Process(found["pid"])
-        return found if process.status() != psutil.STATUS_ZOMBIE and process.create_time() <= found["beat"] + 2 else None
+        return (
+            found if process.status() != psutil.STATUS_ZOMBIE and process.create_time() <= found["beat"] + 2 else None
+        )
     except psutil.NoSuchProcess:
         return None
 

@@ -18,6 +18,7 @@ from lakesynth.lake.targets import Target, open_target
 from lakesynth.lake.wire import fields_of, flatten, restore
 from lakesynth.progress import log
 from lakesynth.stages.evaluate import evaluate_rows, gate
+from lakesynth.stages.given import pair_given
 from lakesynth.stages.job import Facts, Job, schema_of
 from lakesynth.stages.learn import check_job, notes_on, profile_stage, text_tests
 from lakesynth.stages.plan import Plan, adopt, plan_refit, plan_refresh, settings_hash
@@ -26,7 +27,6 @@ from lakesynth.stages.sample import sample
 from lakesynth.stages.serialize import serialize
 from lakesynth.stages.shards import Generator
 from lakesynth.stages.sieve import Test
-from lakesynth.stages.given import pair_given
 from lakesynth.stages.train import train, trained_model
 from lakesynth.storage import Location
 from lakesynth.summary import Summary

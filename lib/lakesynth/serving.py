@@ -37,15 +37,21 @@ def sample_to(spark: SparkSession, model: Location, config: Config) -> Summary:
     return Summary(f"Wrote {generator.total:,} rows to {target.name}", generator.total, notes=notes, seconds=seconds)
 
 
-def impute_to(spark: SparkSession, model: Location, config: Config, columns: Sequence[str], *, likeliest: bool) -> Summary:
+def impute_to(
+    spark: SparkSession, model: Location, config: Config, columns: Sequence[str], *, likeliest: bool
+) -> Summary:
     began = time.monotonic()
     with _request(spark, model, config, config.source) as (generator, target, rows):
         assert rows is not None
         filled = given.impute(generator, rows, columns, config.sample.rounds, typical=likeliest)
         record = record_of(generator.card, config, generator.total, generator.next_row)
-        target.write(filled, record | {"action": "impute", "epsilon": None, "delta": None, "verdict": "holds real data"})
+        target.write(
+            filled, record | {"action": "impute", "epsilon": None, "delta": None, "verdict": "holds real data"}
+        )
     seconds = {"impute": time.monotonic() - began}
-    return Summary(f"Wrote {generator.total:,} rows to {target.name}", generator.total, notes=[REAL_DATA], seconds=seconds)
+    return Summary(
+        f"Wrote {generator.total:,} rows to {target.name}", generator.total, notes=[REAL_DATA], seconds=seconds
+    )
 
 
 @contextmanager

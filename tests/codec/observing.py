@@ -2,6 +2,7 @@
 
 import numpy as np
 import pyarrow as pa
+
 from lakesynth.codec.column import Draw, Observed
 from lakesynth.codec.field import Field
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
+
 from lakesynth.codec.kinds.filler import LONGEST, Filler
 from lakesynth.errors import InputError
-
 from tests.codec.observing import made, observe
 
 

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
 from lakesynth.codec.kinds.identifier import Identifier, Key, blind_pseudonyms, pseudonyms
 from lakesynth.errors import InputError, SamplingError
-
 from tests.codec.observing import made, observe
 
 FAR_APART = np.concatenate([np.arange(3000), 10**6 + np.arange(500), 5 * 10**9 + np.arange(500)])

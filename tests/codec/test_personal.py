@@ -5,11 +5,11 @@ import numpy as np
 import phonenumbers
 import pytest
 from faker import Faker
-from lakesynth.codec.kinds.personal import SORTS, Personal
-from lakesynth.errors import InputError
 from stdnum import iban, luhn
 from stdnum.us import itin, ssn
 
+from lakesynth.codec.kinds.personal import SORTS, Personal
+from lakesynth.errors import InputError
 from tests.codec.observing import made, observe
 
 ROWS = np.concatenate([np.arange(1500), 10**7 + np.arange(500)])

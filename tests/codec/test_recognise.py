@@ -4,8 +4,8 @@ import pytest
 from faker import Faker
 from hypothesis import given
 from hypothesis import strategies as st
-from lakesynth.codec import recognise
 
+from lakesynth.codec import recognise
 from tests.codec.observing import observe
 
 

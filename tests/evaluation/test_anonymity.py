@@ -1,8 +1,9 @@
 import pytest
+from pycanon import anonymity
+
 from lakesynth.evaluation.anonymity import measure_anonymity
 from lakesynth.evaluation.tables import Tables
 from lakesynth.lake.wire import fields_of
-from pycanon import anonymity
 
 
 def measure(parts, known, sensitive):

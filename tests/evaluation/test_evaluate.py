@@ -12,6 +12,8 @@ from html.parser import HTMLParser
 import numpy as np
 import pandas as pd
 import pytest
+from pyspark.sql import functions as F
+
 from lakesynth.errors import InputError
 from lakesynth.evaluation.copies import count_matches
 from lakesynth.evaluation.evaluate import Scope, evaluate
@@ -20,7 +22,6 @@ from lakesynth.evaluation.settings import EvaluateSettings
 from lakesynth.evaluation.tables import Tables
 from lakesynth.lake.wire import fields_of
 from lakesynth.storage import Location
-from pyspark.sql import functions as F
 
 DEFAULTS = EvaluateSettings()
 SCRIPT = "<script>document.title='ran'</script>"

@@ -6,6 +6,9 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
+from sklearn.metrics import roc_auc_score
+
 from lakesynth.codec.field import Field
 from lakesynth.evaluation.attacks import Attacks
 from lakesynth.evaluation.chance import separation
@@ -19,8 +22,6 @@ from lakesynth.evaluation.rulers import LabelRuler, NumberRuler
 from lakesynth.evaluation.settings import EvaluateSettings
 from lakesynth.evaluation.survey import find_ends, limits_of
 from lakesynth.evaluation.tally import Tallier
-from scipy import stats
-from sklearn.metrics import roc_auc_score
 
 DEFAULTS = EvaluateSettings()
 

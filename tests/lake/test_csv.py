@@ -6,6 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
 from lakesynth.errors import InputError
 from lakesynth.lake.csv_rows import LONGEST_CELL
 from lakesynth.lake.file_sources import copy_text

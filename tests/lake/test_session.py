@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pyspark
 import pytest
+
 from lakesynth.errors import LakesynthError, SetupError
 from lakesynth.lake.faults import explained
 from lakesynth.lake.jars import jar_settings

@@ -4,6 +4,7 @@ import shutil
 
 import pandas as pd
 import pytest
+
 from lakesynth.errors import InputError
 from lakesynth.lake.catalog import Commit
 from lakesynth.lake.settings import InputSettings

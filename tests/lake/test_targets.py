@@ -6,13 +6,14 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
 from lakesynth.errors import InputError, LakesynthError, SamplingError
 from lakesynth.lake.scratch_tables import read_delta, write_delta
 from lakesynth.lake.settings import OutputSettings
 from lakesynth.lake.targets import open_target, target_history
 from lakesynth.storage import Location
-from pyspark.sql import functions as F
-from pyspark.sql import types as T
 
 OVERWRITE, APPEND, REPLACE = OutputSettings(), OutputSettings(mode="append"), OutputSettings(replace=True)
 

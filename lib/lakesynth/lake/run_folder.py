@@ -1,11 +1,11 @@
 """A job's own folder. It owns every path in it, and keeps real data apart from all that outlives a run.
 
-    <workdir>/<target's name and hash>/
-        work/      real rows and all that is made from them; cleared when the run ends
-        inbox/     CSV sources as parsed; cleared when the process ends
-        model/     the model behind the target's rows, for the next refresh
-        reports/   one folder for each run
-        metrics/   a Delta table of every run's figures
+<workdir>/<target's name and hash>/
+    work/      real rows and all that is made from them; cleared when the run ends
+    inbox/     CSV sources as parsed; cleared when the process ends
+    model/     the model behind the target's rows, for the next refresh
+    reports/   one folder for each run
+    metrics/   a Delta table of every run's figures
 """
 
 import os

@@ -39,7 +39,9 @@ def cut_config(pretrained: PreTrainedModel, layers: int | None, width: int | Non
         if hasattr(config, "num_key_value_heads"):
             config.num_key_value_heads = config.num_attention_heads
         if hasattr(config, "intermediate_size"):
-            config.intermediate_size = config.intermediate_size * config.num_attention_heads * head // config.hidden_size
+            config.intermediate_size = (
+                config.intermediate_size * config.num_attention_heads * head // config.hidden_size
+            )
         config.hidden_size = config.num_attention_heads * head
     if os.environ.get("X_ACT"):
         config.hidden_act = os.environ["X_ACT"]

@@ -21,7 +21,9 @@ def model_settings(config: Config) -> ModelSettings:
     if config.privacy.epsilon:
         defaults["width"] = 32
     if given.backbone:
-        defaults = {"backbone": str(Path(given.backbone).resolve()) if Path(given.backbone).is_dir() else given.backbone}
+        defaults = {
+            "backbone": str(Path(given.backbone).resolve()) if Path(given.backbone).is_dir() else given.backbone
+        }
         return given.model_copy(update=defaults)
     return ModelSettings.model_validate(defaults | given.model_dump(exclude_none=True))
 

@@ -94,6 +94,8 @@ class PrivateSteps:
     def _spelled(self, rows: np.ndarray) -> tuple[Tensor, Tensor]:
         rng = np.random.default_rng()
         clauses = rng.permuted(self.corpus.clauses[rows], axis=1)
-        shuffled = rng.integers(1, clauses.shape[1] + 1, len(rows)) * (rng.random(len(rows)) < float(os.environ.get("X_DPSH", 0.25)))
+        shuffled = rng.integers(1, clauses.shape[1] + 1, len(rows)) * (
+            rng.random(len(rows)) < float(os.environ.get("X_DPSH", 0.25))
+        )
         turns = turns_of(self.grammar, clauses, shuffled)
         return as_tensors(self.grammar, self.corpus.codes[rows], turns, self.engine.device)

@@ -65,7 +65,9 @@ def train(network: Network, grammar: Grammar, corpus: Corpus, spec: Spec) -> tup
             told = time.monotonic()
 
     kept = keeper.best if validates else keeper.average
-    if leads and (not all(p.isfinite().all() for p in kept.parameters()) or (validates and math.isinf(tally.best_loss))):
+    if leads and (
+        not all(p.isfinite().all() for p in kept.parameters()) or (validates and math.isinf(tally.best_loss))
+    ):
         raise TrainingError("Training diverged. Try another model.backbone, or a DeepSpeed config without fp16.")
     timed_out = "the time budget ran out" if tally.step < schedule.steps else "the schedule was complete"
     facts: dict[str, Any] = {"steps": tally.step, "batch": schedule.batch, "resumed_from": resumed}

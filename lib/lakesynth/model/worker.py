@@ -90,7 +90,10 @@ def main(spec_file: str) -> None:
             os.environ["DS_ACCELERATOR"] = "cuda" if torch.cuda.is_available() else "cpu"
             os.environ.setdefault("OMP_NUM_THREADS", str(max(torch.get_num_threads() // ranks, 1)))
             launcher = ["deepspeed.launcher.runner", "--hostfile", os.devnull, "--num_gpus", str(ranks)]
-            os.execv(sys.executable, [sys.executable, "-m", *launcher, "--no_local_rank", "--module", __spec__.name, spec_file])
+            os.execv(
+                sys.executable,
+                [sys.executable, "-m", *launcher, "--no_local_rank", "--module", __spec__.name, spec_file],
+            )
         os.environ.update(RANK="0", LOCAL_RANK="0", WORLD_SIZE="1", MASTER_ADDR="127.0.0.1", MASTER_PORT="0")
     threading.Thread(target=_exit_with_the_driver, args=[spec], daemon=True).start()
     try:

@@ -127,7 +127,9 @@ class Domain:
             values = [v for v in values if counts[v] > _SPIKE_SHARE * rows or v in ("nan", "inf", "-inf")]
         exact = pa.array(values, pa.string()).cast(field.arrow)
         for number, value in zip(as_floats(exact), values, strict=True):
-            for cell in [cell for cell in cells if self._cell_edges(cell)[0] <= number <= self._cell_edges(cell)[1]][-1:]:
+            for cell in [cell for cell in cells if self._cell_edges(cell)[0] <= number <= self._cell_edges(cell)[1]][
+                -1:
+            ]:
                 cells[cell] -= counts[value]
 
         points = [] if self.bounds is None else list(np.linspace(*self.bounds, _BINS + 1))
@@ -138,7 +140,9 @@ class Domain:
         bins = Bins(step=step)
         if len(edges) > 1 and self.values is None:
             edges = np.concatenate([edges[:1], edges[1:] - step / 2, edges[-1:] if step else []])
-            bins = Bins(points=edges.tolist(), masses=[1.0] * (len(edges) - 1), starts=list(range(len(edges) - 1)), step=step)
+            bins = Bins(
+                points=edges.tolist(), masses=[1.0] * (len(edges) - 1), starts=list(range(len(edges) - 1)), step=step
+            )
         if not field.is_time:
             return Number(field=field, exact=values, bins=bins)
         hours = Bins(points=list(np.linspace(0, DAY - 1e6, 25)), masses=[1.0] * 24, starts=list(range(24)), step=1e6)
@@ -175,7 +179,11 @@ def _merged(fine: Bins, noisy: np.ndarray, deviation: float, *, keep: bool) -> B
     masses = np.diff(below)
     # At the ends, a stray row far out would wreck the mean, so bins there must stand clear of the noise.
     clear = np.flatnonzero(np.minimum(masses, noisy) > 2 * deviation)
-    first, last = (clear[0], clear[-1]) if len(clear) and masses[clear[0] : clear[-1] + 1].sum() > 0.8 * masses.sum() else (0, len(masses) - 1)
+    first, last = (
+        (clear[0], clear[-1])
+        if len(clear) and masses[clear[0] : clear[-1] + 1].sum() > 0.8 * masses.sum()
+        else (0, len(masses) - 1)
+    )
     kept = masses[first : last + 1] + 1e-6
     kept[0] += masses[:first].sum()
     kept[-1] += masses[last + 1 :].sum()

@@ -31,7 +31,9 @@ def check_demand(vocabulary: Vocabulary, config: Config, rows: int) -> None:
         column = vocabulary.columns[fields.index(field)]
         if column.kind in ("key", "personal", "filler", "text") or field == sensitive:
             what = "the sensitive column" if field == sensitive else f"of kind {column.kind}"
-            raise InputError(f"privacy.quasi_identifiers: {field.name!r} is {what}, so it forms no classes. Leave it out.")
+            raise InputError(
+                f"privacy.quasi_identifiers: {field.name!r} is {what}, so it forms no classes. Leave it out."
+            )
     if sensitive and privacy.l:
         column = vocabulary.columns[fields.index(sensitive)]
         if column.kind == "category" and (values := sum(count > 0 for count in column.counts[0][1:])) < privacy.l:

@@ -43,7 +43,9 @@ def scope_of(
     )
 
 
-def evaluate_rows(job: Job, card: Card, synthetic: DataFrame, notes: Sequence[str], run: dict[str, str], *, shifted: bool) -> Facts:
+def evaluate_rows(
+    job: Job, card: Card, synthetic: DataFrame, notes: Sequence[str], run: dict[str, str], *, shifted: bool
+) -> Facts:
     rows, schema = job.rows(), schema_of(card.vocabulary)
 
     def part(*splits: str) -> DataFrame:

@@ -41,7 +41,9 @@ def _as_wire(table: DataFrame, pairs: Sequence[tuple[Field, Field]], option: str
             cast = f"try_cast({value} AS {model.type})"
             numeric = own.is_number and model.is_number
             same = f"try_cast({cast} AS {own.type}) <=> {value}" if numeric else f"{cast} IS NOT NULL"
-            lost[f"{own.name!r} holds values that are no {model.type}"] = f"count_if({value} IS NOT NULL AND NOT {same})"
+            lost[f"{own.name!r} holds values that are no {model.type}"] = (
+                f"count_if({value} IS NOT NULL AND NOT {same})"
+            )
             value = cast
         read.append(f"{to_wire(model, value)} AS {model.wire}")
     for problem, count in zip(lost, table.selectExpr(*lost.values()).collect()[0] if lost else (), strict=True):

@@ -13,7 +13,7 @@ from lakesynth.stages.job import Facts, Job
 from lakesynth.stages.plan import Plan
 from lakesynth.stages.profile import declarations, profile, snapshot
 from lakesynth.stages.sample import check_request
-from lakesynth.stages.sieve import copied_text_test, report_broken_rules, Test
+from lakesynth.stages.sieve import Test, copied_text_test, report_broken_rules
 from lakesynth.stages.split import named_subject
 from lakesynth.stages.steering import check_condition
 from lakesynth.stages.train import deepspeed_settings
@@ -28,7 +28,10 @@ def check_job(source: DataFrame, config: Config) -> None:
     declarations(fields, config)
     named_subject(fields, config, [])
     named = [("evaluate.target", config.evaluate.target), ("privacy.sensitive", privacy.sensitive)]
-    named += [("balance", config.sample.balance), *(("privacy.quasi_identifiers", q) for q in privacy.quasi_identifiers)]
+    named += [
+        ("balance", config.sample.balance),
+        *(("privacy.quasi_identifiers", q) for q in privacy.quasi_identifiers),
+    ]
     for option, name in named:
         if name is not None:
             find_field(fields, name, option)

@@ -152,7 +152,10 @@ def _drift(card: Card, source: Source) -> tuple[str, float]:
 
 def _refuse_new_columns(config: Config, plan: Plan, last: dict[str, Any]) -> None:
     named = [*last["source"]["columns"], *config.refresh.accept, *config.columns, *config.input.columns]
-    known, accepted = {name.casefold() for name in named}, tuple(f"{name.casefold()}." for name in config.refresh.accept)
+    known, accepted = (
+        {name.casefold() for name in named},
+        tuple(f"{name.casefold()}." for name in config.refresh.accept),
+    )
     new = [name for name in plan.source["columns"] if name.casefold() not in known]
     if new := [name for name in new if not name.casefold().startswith(accepted)]:
         raise InputError(

@@ -6,8 +6,8 @@ from pyspark.sql import DataFrame
 
 from lakesynth.codec.card import Card
 from lakesynth.config import Config
-from lakesynth.lake.sources import open_source
 from lakesynth.lake.settings import InputSettings
+from lakesynth.lake.sources import open_source
 from lakesynth.lake.targets import Target
 from lakesynth.stages.shards import Generator
 from lakesynth.stages.sieve import Test, taken_key_test

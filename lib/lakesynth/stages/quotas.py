@@ -47,7 +47,9 @@ def groups_of(spark: SparkSession, vocabulary: Vocabulary, settings: SampleSetti
                     f"balance: {text!r} is not a frequent value of {column.field.name!r}, or where rules it out.{hint}"
                 )
     else:
-        choices = [choice for choice in range(1, len(values)) if possible[choice] and choice not in column.parts[0].inexact]
+        choices = [
+            choice for choice in range(1, len(values)) if possible[choice] and choice not in column.parts[0].inexact
+        ]
         if not choices:
             raise InputError(f"balance: {column.field.name!r} has no value that enough rows hold.")
     counts = list(settings.counts.values()) or apportion(rows, list(stated.values()) or [1.0] * len(choices))

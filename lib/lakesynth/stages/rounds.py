@@ -47,7 +47,9 @@ def draw_exactly(generator: Generator, groups: Sequence[Group], tests: Sequence[
         for group, rows in needed.items():
             if rows:
                 per_row = drawn[group] / passed[group] if passed[group] else math.inf
-                asked[group] = math.ceil(min((rows + 3 * math.sqrt(rows) + 3) * per_row * 1.02, 20 * drawn[group] + 100))
+                asked[group] = math.ceil(
+                    min((rows + 3 * math.sqrt(rows) + 3) * per_row * 1.02, 20 * drawn[group] + 100)
+                )
         if not asked:
             return _union(kept)
         hopeless = any(drawn[g] > _SPARE_DRAWS / 4 and drawn[g] * needed[g] > most * passed[g] for g in asked)

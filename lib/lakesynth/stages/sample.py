@@ -60,7 +60,9 @@ def sample(generator: Generator, config: Config, given: DataFrame | None, more: 
 
     def fill(rows: DataFrame) -> DataFrame:
         restrictions = steer(spark, card.vocabulary, settings.where).restrictions
-        free = {index: one for index, one in restrictions.items() if card.vocabulary.fields[index].wire not in rows.columns}
+        free = {
+            index: one for index, one in restrictions.items() if card.vocabulary.fields[index].wire not in rows.columns
+        }
         return fill_exactly(generator, rows, lambda some, n: generator.fill(some, free, n), filtered, settings.rounds)
 
     notes = []

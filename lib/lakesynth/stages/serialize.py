@@ -21,7 +21,11 @@ def serialize(job: Job) -> Facts:
     def write(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:
             codes, clauses = vocabulary.encode(batch), vocabulary.shuffled(batch["id"].to_numpy(), seed)
-            said = {"clauses": _lists(clauses), "codes": _lists(codes), "sentence": vocabulary.sentences(codes, clauses)}
+            said = {
+                "clauses": _lists(clauses),
+                "codes": _lists(codes),
+                "sentence": vocabulary.sentences(codes, clauses),
+            }
             yield pa.record_batch({name: batch[name] for name in ("id", "person", "split")} | said)
 
     place = job.folder.work / "corpus"

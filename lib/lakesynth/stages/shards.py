@@ -141,7 +141,10 @@ class Generator:
 
         def decode(shard: pa.Table) -> pa.Table:
             shard = shard.sort_by(ROW)
-            rows, values = shard[ROW].to_numpy(), {index: shard[wire].combine_chunks() for index, wire in columns.items()}
+            rows, values = (
+                shard[ROW].to_numpy(),
+                {index: shard[wire].combine_chunks() for index, wire in columns.items()},
+            )
             draw = recipe.draw(rows, attempt, typical=typical)
             filled = recipe.sampler().fill(values, draw, restrictions, nulls_are_gaps=nulls_are_gaps)
             recipe.sign(rows)

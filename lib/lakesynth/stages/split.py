@@ -68,7 +68,9 @@ def identify(wired: DataFrame, subject: Field | None, key: Field | None) -> Data
     identified = wired.withColumn("id", row_id)
     if subject is None:
         return identified.withColumn("person", F.col("id"))
-    return identified.withColumn("person", F.when(F.isnull(subject.wire), F.col("id")).otherwise(F.xxhash64(subject.wire)))
+    return identified.withColumn(
+        "person", F.when(F.isnull(subject.wire), F.col("id")).otherwise(F.xxhash64(subject.wire))
+    )
 
 
 def split(identified: DataFrame, census: Census, config: Config) -> DataFrame:

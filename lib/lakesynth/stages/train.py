@@ -93,7 +93,8 @@ def _failure(spec: Spec, code: int, said: str, kept_log: Location) -> errors.Lak
 
 def _spawn(spec: Spec, file: Location, output: IO[str]) -> int:
     paths = [str(Path(lakesynth.__file__).parent.parent), os.environ.get("PYTHONPATH")]
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, paths))}
+    # Threads that spin long for one another train ten times slower once anything else wants a core.
+    environment = {"GOMP_SPINCOUNT": "3000", **os.environ, "PYTHONPATH": os.pathsep.join(filter(None, paths))}
     environment = {name: value for name, value in environment.items() if name not in ("RANK", "WORLD_SIZE")}
     command = [sys.executable, "-P", "-m", _WORKER, file.uri]
     with tempfile.TemporaryDirectory() as private:
