@@ -197,6 +197,8 @@ def _publish(job: Job, plan: Plan, target: Target) -> Summary:
     (place, card), sampled, evaluated = _model(job, plan), job.facts("sample"), job.facts("evaluate")
     gate(evaluated, "Nothing was published.")
     with job.timed("publish"):
+        if plan.action == "refit":  # before the commit, after which a rerun may find nothing left to do
+            _keep_model(card, place, job.folder.model, evaluated)
         last = last_record(target)
         if not (last and last.get("run_id") == plan.run_id):  # else this run died between its commit and its end
             if first_row(last, job.config) != plan.first_row:
@@ -204,8 +206,6 @@ def _publish(job: Job, plan: Plan, target: Target) -> Summary:
             record = record_of(card, job.config, sampled["rows"], sampled["next_row"])
             record |= plan.model_dump(exclude={"state", "first_row"}) | {"verdict": evaluated["verdict"]}
             target.write(_candidates(job, card), record)
-        if plan.action == "refit":
-            _keep_model(card, place, job.folder.model, evaluated)
         _clear(job)
     notes = [f"{'Refitted' if plan.action == 'refit' else 'Sampled from the last model'}, because {plan.why}."]
     return Summary(

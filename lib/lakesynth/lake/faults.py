@@ -9,13 +9,11 @@ from lakesynth import errors
 from lakesynth.errors import InputError, LakesynthError, SetupError
 
 ANOTHER_WRITER = "Another writer changed the target during this run, so nothing was written. Run the job again."
+FULL_DISK = "The disk is full. Free some space under the target, the work folder and the temporary folder."
+FULL_DISK_SIGNS = r"No space left on device|Disk quota exceeded|File too large|QuotaExceededException"
 _KEEP_LOG = "Spark's log has the details; in local mode, set LAKESYNTH_SPARK_LOG to a file to keep it."
 _KNOWN: list[tuple[str, type[LakesynthError], str]] = [
-    (
-        r"No space left on device|Disk quota exceeded|File too large|QuotaExceededException",
-        SetupError,
-        "The disk is full. Free some space under the target, the work folder and the temporary folder.",
-    ),
+    (FULL_DISK_SIGNS, SetupError, FULL_DISK),
     (
         r"DELTA_(CONCURRENT_\w+|PROTOCOL_CHANGED|METADATA_CHANGED|PATH_EXISTS)|delta\.exceptions\.Concurrent",
         LakesynthError,

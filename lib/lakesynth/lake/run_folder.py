@@ -94,7 +94,7 @@ def open_run_folder(workdir: Location, target: str) -> Iterator[RunFolder]:
     """Hold the target's folder, after clearing what failed runs left in the workdir long ago."""
     root = workdir / f"{re.sub(r'[^A-Za-z0-9]+', '-', target.rpartition('/')[2])[:40]}-{digest(target)[:12]}"
     try:
-        root.make_folder(private=True)
+        root.make_folder(private=not root.uri.startswith("/Volumes/"))  # a Databricks Volume has grants, not modes
     except OSError as error:
         raise InputError(f"The workdir {workdir} cannot be written: {error}. Set workdir.") from None
     for other in workdir.children():

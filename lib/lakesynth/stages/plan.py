@@ -18,6 +18,7 @@ from lakesynth.lake.wire import fields_of, flatten
 from lakesynth.stages.job import Job
 from lakesynth.stages.profile import count_choices
 from lakesynth.stages.publish import first_row
+from lakesynth.stages.train import trained_model
 from lakesynth.storage import Location
 
 Action = Literal["nothing", "resample", "refit"]
@@ -89,7 +90,8 @@ def adopt(job: Job, plan: Plan) -> Plan:
     def same(*facts: str) -> bool:
         return all(earlier.get(fact) == getattr(plan, fact) for fact in facts)
 
-    if not same("action", "source", "state", "fit_settings"):
+    damaged = job.folder.manifest("train") is not None and _whole_model(trained_model(job)) is None
+    if damaged or not same("action", "source", "state", "fit_settings"):
         job.folder.work.delete()
         job.folder.stamp()
     elif same("settings", "first_row") and not job.config.sample.given:
@@ -121,10 +123,7 @@ def _decide(job: Job, source: Source, plan: Plan, last: dict[str, Any], target_i
         return "nothing", "neither the source nor the settings changed"
     if time.time() - last["fitted"]["at"] > job.config.refresh.max_age_days * 86_400:
         return "refit", f"the last model is over {job.config.refresh.max_age_days:g} days old"
-    try:
-        card = Card.load(job.folder.model)
-        card.read_weights(job.folder.model)
-    except InputError:
+    if (card := _whole_model(job.folder.model)) is None:
         return "refit", "the last model is no longer whole in the workdir"
     if card.weights != last["model"]:
         return "refit", "the model in the workdir is not the one behind the target"
@@ -136,6 +135,15 @@ def _decide(job: Job, source: Source, plan: Plan, last: dict[str, Any], target_i
     if drift > job.config.refresh.drift:
         return "refit", f"column {column!r} has drifted by {drift:.1%}"
     return "resample", "rows were only appended, and no column has drifted"
+
+
+def _whole_model(folder: Location) -> Card | None:
+    try:
+        card = Card.load(folder)
+        card.read_weights(folder)
+    except InputError:
+        return None
+    return card
 
 
 def _drift(card: Card, source: Source) -> tuple[str, float]:

@@ -1,12 +1,12 @@
 """Train: start the DeepSpeed worker on this machine, on Spark's executors or on a hostfile's nodes, and await it."""
 
-import json
 import logging
 import os
+import re
 import subprocess
 import sys
 import tempfile
-from contextlib import redirect_stdout, suppress
+from contextlib import redirect_stderr, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -16,6 +16,7 @@ import lakesynth
 from lakesynth import errors
 from lakesynth.config import Config
 from lakesynth.errors import InputError, SetupError, TrainingError
+from lakesynth.lake.faults import FULL_DISK, FULL_DISK_SIGNS
 from lakesynth.model.pretrained import backbone_folder, model_settings
 from lakesynth.model.spec import RENDEZVOUS, Spec
 from lakesynth.progress import log, watching
@@ -37,7 +38,20 @@ def deepspeed_settings(config: Config) -> dict[str, Any]:
         raise InputError(f"train.deepspeed: lakesynth sets {', '.join(ours)} itself. Remove it, and see train.batch.")
     if config.privacy.epsilon and stage > 1:
         raise InputError(f"ZeRO stage {stage} shares gradients before they are clipped. With epsilon, use 0 or 1.")
+    if config.train.hostfile:
+        _hosts(config.train.hostfile)
     return dict(settings)
+
+
+def _hosts(hostfile: str) -> list[str]:
+    """DeepSpeed takes a missing hostfile for a wish to train on this machine."""
+    try:
+        hosts = re.findall(r"^\s*([^\s#]+)\s+slots=\d+", Path(hostfile).read_text(), re.MULTILINE)
+    except OSError as error:
+        raise InputError(f"train.hostfile: {hostfile} cannot be read: {error.strerror}.") from None
+    if not hosts:
+        raise InputError(f"train.hostfile: {hostfile} names no machine. Write one `HOST slots=GPUS` line for each.")
+    return hosts
 
 
 def trained_model(job: Job) -> Location:
@@ -67,7 +81,10 @@ def train(job: Job) -> Facts:
         spec.outcome.delete()
     if not spec.outcome.exists():  # else the worker finished, and only its driver did not
         file.write(spec.model_dump_json().encode())
-        with tempfile.TemporaryFile("w+") as output, watching("train", "step", lambda: spec.progress.read_json()):
+        with (
+            tempfile.TemporaryFile("w+", errors="replace") as output,
+            watching("train", "step", lambda: spec.progress.read_json()),
+        ):
             code = _on_executors(job, file, output) if config.train.launcher == "spark" else _spawn(spec, file, output)
             output.seek(0)
             said = output.read()
@@ -81,8 +98,8 @@ def train(job: Job) -> Facts:
 def _failure(spec: Spec, code: int, said: str, kept_log: Location) -> errors.LakesynthError:
     if spec.outcome.exists() and "error" in (outcome := spec.outcome.read_json()):
         return getattr(errors, outcome["error"])(outcome["message"])
-    if "No space left on device" in said:
-        return SetupError("The disk is full. Free some space under the work folder and the temporary folder.")
+    if re.search(FULL_DISK_SIGNS, said):
+        return SetupError(FULL_DISK)
     spec.outcome.delete()
     kept_log.write(said.encode())
     return TrainingError(
@@ -96,21 +113,25 @@ def _spawn(spec: Spec, file: Location, output: IO[str]) -> int:
     # Threads that spin long for one another train ten times slower once anything else wants a core.
     environment = {"GOMP_SPINCOUNT": "3000", **os.environ, "PYTHONPATH": os.pathsep.join(filter(None, paths))}
     environment = {name: value for name, value in environment.items() if name not in ("RANK", "WORLD_SIZE")}
-    command = [sys.executable, "-P", "-m", _WORKER, file.uri]
+    environment["PYTHONSAFEPATH"] = "1"  # no file in the working directory may stand in for a module
+    hostfile = spec.train.hostfile
+    here = hostfile is None or _hosts(hostfile) == ["localhost"]
+    command = [sys.executable, "-m", _WORKER, file.uri]
+    if hostfile:
+        options = ["--hostfile", hostfile, *(["--num_gpus", str(spec.train.ranks)] if spec.train.ranks else [])]
+        # Unless forced, DeepSpeed runs a hostfile of one line on this machine, whichever machine the line names.
+        options += ["--no_ssh_check", "--master_addr", "127.0.0.1"] if here else ["--force_multi"]
+        command[2:2] = ["deepspeed.launcher.runner", *options, "--no_local_rank", "--module"]
     with tempfile.TemporaryDirectory() as private:
-        if spec.train.hostfile:
-            ranks = ["--num_gpus", str(spec.train.ranks)] if spec.train.ranks else []
-            launcher = ["deepspeed.launcher.runner", "--hostfile", spec.train.hostfile, *ranks, "--no_local_rank"]
-            command = [sys.executable, "-P", "-m", *launcher, "--module", _WORKER, file.uri]
-        else:
+        if here:
             loopback = "lo0" if sys.platform == "darwin" else "lo"
             environment |= {RENDEZVOUS: Path(private, "ranks").as_uri(), "GLOO_SOCKET_IFNAME": loopback}
         worker = psutil.Popen(command, env=environment, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
         try:
             return int(worker.wait())
         finally:
-            with suppress(psutil.NoSuchProcess):
-                for process in [*worker.children(recursive=True), worker]:
+            for process in [*worker.children(recursive=True), worker] if worker.is_running() else []:
+                with suppress(psutil.NoSuchProcess):
                     process.kill()
 
 
@@ -122,10 +143,10 @@ def _on_executors(job: Job, file: Location, output: IO[str]) -> int:
     distributor = DeepspeedTorchDistributor(settings.ranks or 1, settings.nodes, localMode=False, useGpu=on_gpus)
     distributor.logger.setLevel(logging.WARNING)
     try:
-        with redirect_stdout(output):
+        with redirect_stderr(output):  # where the distributor relays what the ranks say
             # The distributor puts this argument after torchrun's own, where the option makes the next one a module.
             distributor.run("--module", _WORKER, file.uri)
     except Exception as error:
-        output.write(json.dumps(str(error)))
+        output.write(str(error))
         return 1
     return 0

@@ -1,0 +1,96 @@
+import socket
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from lakesynth.cli import main
+from lakesynth.codec.card import Card
+from lakesynth.errors import InputError, LakesynthError
+from lakesynth.lake.run_folder import open_run_folder
+from lakesynth.lease import STALE_SECONDS
+from lakesynth.pipeline import STAGES
+from lakesynth.storage import Location
+from tests.production.lake import started, wait_for
+
+
+@pytest.mark.slow
+def test_a_driver_killed_at_each_stage_leaves_the_old_table_and_no_process(lake):
+    old, settings = lake.rows(), ("rows=400", "train.steps=40", "train.checkpoint_seconds=0")
+    lake.sql("DELETE FROM {source} WHERE policy_id = 10000")
+    files = set(Path(lake.target).glob("*.parquet"))
+    under_way = {
+        "train": (lake.work / "training" / "checkpoint.safetensors").exists,
+        "sample": (lake.work / "candidates").exists,
+        "publish": lambda: set(Path(lake.target).glob("*.parquet")) - files,
+    }
+
+    def kill_during(stage):
+        with started([sys.executable, "-m", "lakesynth", "run", *lake.arguments(*settings)], lake.root) as driver:
+            driver.until(lambda: f"{stage} ..." in driver.said and under_way.get(stage, lambda: True)())
+            driver.process.kill()
+            wait_for(lambda: not driver.family(), seconds=60)
+            return driver.said
+
+    for done, stage in enumerate(STAGES[:-1]):
+        assert kill_during(stage).count("already complete") == done
+        assert len(lake.history()) == 1
+    assert lake.rows() == old
+    kill_during("publish")
+    assert (rows := lake.rows()) == old or len(rows) == 400  # the commit may have won the race
+
+    assert set(lake.run(*settings).seconds) <= {"publish"}
+    (record, _), model = lake.history(), Card.load(lake.folder.model)
+    assert (len(lake.rows()), record["model"], lake.work.exists()) == (400, model.weights, False)
+    assert model.training["resumed_from"] > 0
+
+
+def test_a_second_run_is_refused_and_spoils_nothing(lake):
+    with open_run_folder(Location(lake.workdir), lake.target) as first:
+        first.complete("profile", {"rows": 1})
+        with pytest.raises(LakesynthError, match=r"Another run \(process \d+ .* is working in"):
+            lake.run("refresh.force=true")
+        first.complete("serialize", {})
+        assert first.manifest("profile") == {"rows": 1}
+
+
+def test_a_silent_run_on_another_machine_is_taken_over_and_then_completes_nothing(tmp_path):
+    workdir, elsewhere = Location.of(tmp_path), {"host": f"not-{socket.gethostname()}", "pid": 1}
+    with open_run_folder(workdir, "target") as silent:
+        silent.lease.write_json(elsewhere | {"token": "theirs", "beat": time.time()})
+        with pytest.raises(LakesynthError, match="Another run"), open_run_folder(workdir, "target"):
+            pass
+        silent.lease.write_json(elsewhere | {"token": "theirs", "beat": time.time() - STALE_SECONDS})
+        with open_run_folder(workdir, "target"), pytest.raises(LakesynthError, match="has taken over"):
+            silent.complete("sample", {})
+
+
+def test_an_unwritable_target_is_refused_before_any_work(lake):
+    (lake.root / "file").touch()
+    with pytest.raises(InputError, match=r"The target .* cannot be written"):
+        lake.run(f"target={lake.root}/file/target")
+    assert list(Path(lake.workdir).iterdir()) == [Path(lake.folder.root.uri)]
+
+
+@pytest.mark.parametrize("pattern", ["model.json", "*.safetensors"])
+def test_a_damaged_model_folder(lake, pattern, capsys):
+    (file,) = Path(lake.folder.model.uri).glob(pattern)
+    file.write_bytes(file.read_bytes()[:-10])
+    with pytest.raises(SystemExit, match="2"):
+        main(["sample", lake.folder.model.uri, str(lake.root / "out")])
+    assert f"is damaged: {file.name}" in capsys.readouterr().err
+    assert not (lake.root / "out").exists()
+
+
+def test_stages_need_the_earlier_ones_and_their_settings_and_damaged_work_is_redone(new_lake):
+    with pytest.raises(InputError, match="Start with the profile stage"):
+        new_lake.run(stages=["sample"])
+    new_lake.run(stages=["profile"])
+    with pytest.raises(InputError, match="The serialize stage has not completed"):
+        new_lake.run(stages=["train"])
+    with pytest.raises(InputError, match="settings differ"):
+        new_lake.run("seed=1", stages=["serialize"])
+    (new_lake.work / "train.json").write_text("{}")  # complete, but its model is gone
+    assert "profile" in new_lake.run(stages=["profile"]).seconds
+    assert new_lake.folder.manifest("train") is None
