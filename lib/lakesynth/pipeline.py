@@ -60,7 +60,7 @@ def run(spark: SparkSession, config: Config, stages: Collection[str] = STAGES) -
 
 
 def fit(spark: SparkSession, config: Config, model: Location, table: DataFrame | None = None) -> Summary:
-    """Learn from `table`, or else from the config's source, check a probe sample, and save the model with its verdict."""
+    """Learn from `table`, or else the config's source, check a probe sample, and save the model with its verdict."""
     if table is None and overlap(model, Location.of(config.source or "")):
         raise InputError(f"The model folder {model} is the source, or lies in or around it. Name another place.")
     check_model_place(model, replace=config.output.replace)

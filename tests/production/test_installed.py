@@ -1,12 +1,13 @@
 """The whole job from an installed copy, outside the checkout: once through Spark Connect, once on S3."""
 
-import json
 import shutil
 import sys
 
 import pytest
 from pyarrow import fs
 
+from lakesynth.stages.sample import open_model
+from lakesynth.storage import Location
 from tests.production.lake import ROOT, SPARK_BIN, finish, free_port, listens, options, spark_options, started
 
 pytestmark = pytest.mark.slow
@@ -52,20 +53,19 @@ def test_a_wheel_runs_the_job_through_spark_connect(new_lake, project, tmp_path)
     assert [row.region == "south" and row.premium > row.age * 5 for row in new_lake.rows()] == [True] * 300
 
 
-def test_a_git_url_runs_the_job_with_tables_and_work_on_s3(new_lake, project, tmp_path):
+def test_a_git_url_runs_the_job_with_tables_and_work_on_s3(new_lake, project, tmp_path, monkeypatch):
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     git = ["git", "-C", project, "-c", "user.name=test", "-c", "user.email=test@example.org"]
     for command in (["init"], ["add", "."], ["commit", "-m", "Start"]):
         finish([*git, *command], tmp_path)
     lakesynth, environment = install(f"git+{project.as_uri()}", tmp_path)
     endpoint = f"http://127.0.0.1:{(port := free_port())}"
     environment |= {"AWS_ENDPOINT_URL": endpoint, "AWS_ENDPOINT_URL_S3": endpoint, "AWS_REGION": "us-east-1"}
-    environment |= {"AWS_ACCESS_KEY_ID": "made", "AWS_SECRET_ACCESS_KEY": "up", "AWS_EC2_METADATA_DISABLED": "true"}
+    environment |= {"AWS_ACCESS_KEY_ID": "made", "AWS_SECRET_ACCESS_KEY": "up"}
     with started([sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", port], tmp_path) as moto:
         moto.until(lambda: listens(port))
-        with pytest.MonkeyPatch.context() as patch:
-            for name in (name for name in environment if name.startswith("AWS")):
-                patch.setenv(name, environment[name])
-            s3 = fs.S3FileSystem(endpoint_override=endpoint, region="us-east-1", allow_bucket_creation=True)
+        keys = {"access_key": "made", "secret_key": "up", "region": "us-east-1"}
+        s3 = fs.S3FileSystem(endpoint_override=endpoint, allow_bucket_creation=True, **keys)
         s3.create_dir("lake/source")
         fs.copy_files(new_lake.source, "lake/source", destination_filesystem=s3)
         command = [lakesynth, "run", "s3://lake/source", "s3a://lake/target", "--workdir", "s3://lake/runs", *options()]
@@ -76,4 +76,4 @@ def test_a_git_url_runs_the_job_with_tables_and_work_on_s3(new_lake, project, tm
     assert len(new_lake.rows(tmp_path / "bucket" / "target")) == 300
     (folder,) = (tmp_path / "bucket" / "runs").iterdir()
     assert {path.name for path in folder.iterdir()} == {"model", "reports", "metrics"}
-    assert json.loads((folder / "model" / "model.json").read_text())["model"]["training"]["steps"] == 12
+    assert open_model(Location.of(folder / "model")).vocabulary.rows == 300

@@ -41,7 +41,7 @@ def test_two_ranks_from_a_hostfile_match_one(job, published, tmp_path):
     (tmp_path / "hosts").write_text("# one machine\nlocalhost slots=2\n")
     facts = train(job("train.launcher=hostfile", f"train.hostfile={tmp_path}/hosts"))
     alone = Card.load(published.folder.model).training
-    assert (facts["ranks"], alone["ranks"], facts["steps"]) == (2, 1, 12)
+    assert (facts["ranks"], alone["ranks"], facts["steps"]) == (2, 1, alone["steps"])
     assert facts["validation_loss"] == pytest.approx(alone["validation_loss"], abs=0.005)
 
 
@@ -70,9 +70,10 @@ def test_a_killed_rank_fails_the_job_which_resumes_and_keeps_its_time_budget(job
     # At this length the first validation, which could end training, lies far ahead.
     endless = ("train.ranks=2", "train.steps=100000", "train.checkpoint_seconds=0")
     first = job(*endless)
+    checkpoint = first.folder.work / "training" / "checkpoint.safetensors"
     with ThreadPoolExecutor() as pool:
         training = pool.submit(train, first)
-        wait_for(lambda: training.done() or (first.folder.work / "training" / "checkpoint.safetensors").exists())
+        wait_for(lambda: training.done() or checkpoint.exists())
         assert not training.done(), training.result()
         children = psutil.Process().children(recursive=True)
         started = [one for one in children if one.status() != "zombie" and "lakesynth.model.worker" in one.cmdline()]
@@ -82,8 +83,10 @@ def test_a_killed_rank_fails_the_job_which_resumes_and_keeps_its_time_budget(job
     assert not [one for one in started if one.is_running() and one.status() != "zombie"]
     assert not trained_model(first).exists()
 
-    facts = train(job(*endless, "train.minutes=0.0001"))
-    assert (facts["stopped"], 0 < facts["resumed_from"] <= facts["steps"] < 1_000) == ("the time budget ran out", True)
+    saved = safetensors.numpy.load(checkpoint.read())
+    facts = train(job(*endless, f"train.minutes={(saved['seconds'] + 1e-4) / 60:.12f}"))  # time for one more step
+    assert (facts["resumed_from"], facts["steps"]) == (saved["step"], saved["step"] + 1)
+    assert facts["stopped"] == "the time budget ran out"
 
 
 def test_a_worker_that_cannot_write_says_that_the_disk_is_full(job):

@@ -84,7 +84,7 @@ class DeltaTarget:
         mapping = {_MAPPING: "name"} if needs_column_mapping(table.schema) else {}
         if self.location:
             writer = table.write.format("delta").options(userMetadata=stamp.dump(), **mapping)
-            writer.mode("errorifexists").save(self.location.uri)
+            writer.mode("error").save(self.location.uri)
         else:
             self._replace(table, {"userMetadata": stamp.dump()}, {})
 

@@ -85,7 +85,7 @@ def train(job: Job) -> Facts:
             tempfile.TemporaryFile("w+", errors="replace") as output,
             watching("train", "step", lambda: spec.progress.read_json()),
         ):
-            code = _on_executors(job, file, output) if config.train.launcher == "spark" else _spawn(spec, file, output)
+            code = (_on_executors if config.train.launcher == "spark" else _spawn)(job, file, output)
             output.seek(0)
             said = output.read()
         if code or not spec.outcome.exists():
@@ -108,17 +108,17 @@ def _failure(spec: Spec, code: int, said: str, kept_log: Location) -> errors.Lak
     )
 
 
-def _spawn(spec: Spec, file: Location, output: IO[str]) -> int:
+def _spawn(job: Job, file: Location, output: IO[str]) -> int:
     paths = [str(Path(lakesynth.__file__).parent.parent), os.environ.get("PYTHONPATH")]
     # Threads that spin long for one another train ten times slower once anything else wants a core.
     environment = {"GOMP_SPINCOUNT": "3000", **os.environ, "PYTHONPATH": os.pathsep.join(filter(None, paths))}
     environment = {name: value for name, value in environment.items() if name not in ("RANK", "WORLD_SIZE")}
     environment["PYTHONSAFEPATH"] = "1"  # no file in the working directory may stand in for a module
-    hostfile = spec.train.hostfile
+    hostfile, ranks = job.config.train.hostfile, job.config.train.ranks
     here = hostfile is None or _hosts(hostfile) == ["localhost"]
     command = [sys.executable, "-m", _WORKER, file.uri]
     if hostfile:
-        options = ["--hostfile", hostfile, *(["--num_gpus", str(spec.train.ranks)] if spec.train.ranks else [])]
+        options = ["--hostfile", hostfile, *(["--num_gpus", str(ranks)] if ranks else [])]
         # Unless forced, DeepSpeed runs a hostfile of one line on this machine, whichever machine the line names.
         options += ["--no_ssh_check", "--master_addr", "127.0.0.1"] if here else ["--force_multi"]
         command[2:2] = ["deepspeed.launcher.runner", *options, "--no_local_rank", "--module"]
@@ -128,7 +128,11 @@ def _spawn(spec: Spec, file: Location, output: IO[str]) -> int:
             environment |= {RENDEZVOUS: Path(private, "ranks").as_uri(), "GLOO_SOCKET_IFNAME": loopback}
         worker = psutil.Popen(command, env=environment, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
         try:
-            return int(worker.wait())
+            while True:
+                with suppress(psutil.TimeoutExpired):
+                    return int(worker.wait(2))
+                # Killing spark-submit kills only its JVM. This call then fails, so that training does not outlive it.
+                job.spark.conf.get("spark.sql.session.timeZone")
         finally:
             for process in [*worker.children(recursive=True), worker] if worker.is_running() else []:
                 with suppress(psutil.NoSuchProcess):
