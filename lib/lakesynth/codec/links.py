@@ -6,6 +6,7 @@ from pydantic import BaseModel
 from lakesynth.codec.grammar import Grammar, Slot
 
 FREE = -1
+_MOST_TORN = 0.05
 _FIRST_LOOK = 400  # rows; enough to rule out nearly every pair cheaply
 
 
@@ -14,7 +15,7 @@ class Link(BaseModel):
 
     cause: int
     effect: int
-    decides: list[int]  # for each of the cause's choices; FREE for a bin or rare value that decides nothing
+    decides: list[int]  # for each of the cause's choices; FREE for one that decides nothing
 
 
 def find_links(grammar: Grammar, codes: np.ndarray, rows: np.ndarray) -> list[Link]:
@@ -27,7 +28,7 @@ def find_links(grammar: Grammar, codes: np.ndarray, rows: np.ndarray) -> list[Li
         exact = head[~np.isin(head[:, at], slot.part.inexact)]
         exact = exact[exact[:, at].argsort()]
         repeated = exact[1:, at] == exact[:-1, at]
-        for other in np.flatnonzero((exact[1:] == exact[:-1])[repeated].all(axis=0)):
+        for other in np.flatnonzero((exact[1:] != exact[:-1])[repeated].sum(axis=0) <= _MOST_TORN * repeated.sum()):
             effect, affected = slots[other]
             if effect != cause and (decides := _decides(slot, codes[rows, slot.place], codes[rows, affected.place])):
                 links.append(Link(cause=cause, effect=effect, decides=decides))
@@ -38,7 +39,9 @@ def _decides(slot: Slot, causes: np.ndarray, effects: np.ndarray) -> list[int] |
     decides = np.full(len(slot.counts), FREE)
     decides[causes] = effects
     torn = np.unique(causes[decides[causes] != effects])
-    if not np.isin(torn, slot.part.inexact).all():
+    # A few values may sit on a border, as 100 does between the bands 50-100 and 100-500.
+    variety = 1 - np.bincount(effects).max() / len(effects)
+    if np.isin(causes, np.setdiff1d(torn, slot.part.inexact)).mean() > _MOST_TORN * variety:
         return None
     decides[torn] = FREE
     # Every repeat of a choice was a chance to break the link. Where few of those were likely to, as with a

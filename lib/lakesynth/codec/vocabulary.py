@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import Annotated, Any
 
 import numpy as np
@@ -44,7 +45,7 @@ class Vocabulary(pydantic.BaseModel):
     def spans(self) -> list[slice]:
         """Where each column's codes lie."""
         ends = np.cumsum([0, *(sum(part.length for part in column.parts) for column in self.columns)]).tolist()
-        return [slice(start, end) for start, end in zip(ends, ends[1:], strict=False)]
+        return [slice(start, end) for start, end in pairwise(ends)]
 
     @property
     def width(self) -> int:

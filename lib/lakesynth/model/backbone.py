@@ -1,6 +1,5 @@
 """The pretrained transformer between our own embeddings and head."""
 
-import os
 from typing import Any
 
 import torch
@@ -43,12 +42,8 @@ def cut_config(pretrained: PreTrainedModel, layers: int | None, width: int | Non
                 config.intermediate_size * config.num_attention_heads * head // config.hidden_size
             )
         config.hidden_size = config.num_attention_heads * head
-    if os.environ.get("X_ACT"):
-        config.hidden_act = os.environ["X_ACT"]
-    if os.environ.get("X_MLP"):
-        config.intermediate_size = int(os.environ["X_MLP"])
-    if os.environ.get("X_SEQ"):
-        config.use_parallel_residual = False
+        if hasattr(config, "use_parallel_residual"):  # so that even a single layer's MLP sees what attention found
+            config.use_parallel_residual = False
     return {key: value for key, value in config.to_dict().items() if key not in ("_name_or_path", "dtype")}
 
 

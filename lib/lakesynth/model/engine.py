@@ -55,7 +55,7 @@ def _optimizer(network: Network, *, private: bool, flattened: bool) -> torch.opt
     elif flattened:
         groups = [{"params": backbone + ours, "lr": 3e-3}]
     else:
-        matrices = {"params": [p for p in backbone if p.ndim == 2], "lr": 1e-2, "weight_decay": 0.1, "muon": True}
+        matrices = {"params": [p for p in backbone if p.ndim == 2], "lr": 0.04, "weight_decay": 0.1, "muon": True}
         groups = [matrices, {"params": [p for p in backbone if p.ndim != 2] + ours, "lr": 3e-3}]
     kind = MuonAdamW if groups[0].get("muon") else torch.optim.AdamW
     return kind(groups, betas=(0.9, 0.99), weight_decay=0, fused=True)
@@ -63,7 +63,7 @@ def _optimizer(network: Network, *, private: bool, flattened: bool) -> torch.opt
 
 @torch.no_grad()
 def blend_into(average: Network | None, engine: Any, weight: float) -> None:
-    """Move a whole copy of the network towards the engine's weights, which ZeRO-3 keeps in pieces. All ranks call it."""
+    """Move a whole copy of the network towards the engine's weights. All ranks call it, as ZeRO-3 shards those."""
     current = list(engine.module.parameters())
     with deepspeed.zero.GatheredParameters(current, enabled=engine.zero_optimization_stage() == 3):
         for kept, new in zip(average.parameters(), current, strict=True) if average else ():

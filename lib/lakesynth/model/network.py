@@ -4,7 +4,6 @@ The input at each position is the previous token, the name of the slot to predic
 tokens. That sum hands every earlier clause to the first layer's MLP, which attention would have to learn to do.
 """
 
-import os
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,8 @@ from lakesynth.model import backbone as backbones
 from lakesynth.model.hardware import fast_dtype
 from lakesynth.model.tables import Head, Lookup, rank_basis
 
-X = lambda k, d: float(os.environ.get(k, d))
+_SCALE = 0.1  # of a compact token's first vector
+_GATE_SPEED = 10
 
 
 class Network(nn.Module):
@@ -34,7 +34,7 @@ class Network(nn.Module):
         self.inputs = Lookup(basis, 2 * width)  # a token as the previous one, and as a term of the sum
         self.prompts = nn.Embedding(len(sizes), width)
         self.head = Head(basis, width, sizes)
-        self.gates = nn.Embedding(len(sizes), width)
+        self.gates = nn.Embedding(len(sizes), width)  # what each slot takes from the sum
         nn.init.zeros_(self.gates.weight)
         repeats = torch.tensor(sizes)
         compact = torch.tensor([not (slot.is_run or slot.subwords) for slot in grammar.slots])
@@ -72,7 +72,7 @@ class Network(nn.Module):
         return self.backbone(inputs_embeds=embedded, position_ids=positions, use_cache=False).last_hidden_state
 
     def embed(self, previous: Tensor, sums: Tensor, slots: Tensor) -> Tensor:
-        return previous + sums * X("X_SUM", 1) * (1 + X("X_GATE", 0) * self.gates(slots)) + self.prompts(slots)
+        return previous + sums * (1 + _GATE_SPEED * self.gates(slots)) + self.prompts(slots)
 
     @torch.no_grad()
     def start_from(self, pretrained: PreTrainedModel, grammar: Grammar, tokenize: Tokenize) -> None:
@@ -82,7 +82,7 @@ class Network(nn.Module):
         width = self.prompts.embedding_dim
         inward = pretrained.get_input_embeddings().weight[:, :width]
         outward = pretrained.get_output_embeddings().weight[:, :width]
-        scale = float(inward.std()) if reads_text else X("X_SCALE", 0.1)
+        scale = float(inward.std()) if reads_text else _SCALE
 
         def meaning(texts: list[str]) -> Tensor:
             words = tokenize([f" {text}" for text in texts])
@@ -101,6 +101,6 @@ class Network(nn.Module):
                 continue
             named = meaning(list(slot.part.labels)) if slot.is_single else torch.randn(slot.size, width) * scale
             ordered = self.inputs.knot_weights[own].any(dim=1, keepdim=True)
-            self.inputs.own[own, :width] = named * torch.where(ordered, X("X_NAMED", 0.2), 1.0)
+            self.inputs.own[own, :width] = named * torch.where(ordered, 0.2, 1.0)
             self.head.bias[own] = torch.from_numpy(np.log((slot.token_counts + 0.1) / slot.token_counts.sum()))
-        self.inputs.knots[:, :width].normal_(std=scale * X("X_KN", 0.3))
+        self.inputs.knots[:, :width].normal_(std=scale * 0.3)

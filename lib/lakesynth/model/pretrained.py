@@ -17,7 +17,7 @@ TEXT = "distilbert/distilgpt2"
 def model_settings(config: Config) -> ModelSettings:
     """Fill in the defaults. Compact rows need little of a backbone, and under DP-SGD a narrow one learns best."""
     given = config.model
-    defaults: dict[str, Any] = {"backbone": TEXT} if config.reads_text else {"backbone": COMPACT, "layers": 1}
+    defaults: dict[str, Any] = {"backbone": TEXT} if config.reads_text else {"backbone": COMPACT, "layers": 1, "width": 64}
     if config.privacy.epsilon:
         defaults["width"] = 32
     if given.backbone:

@@ -1,6 +1,6 @@
 """Token vectors. An ordered token's is its own plus a function of its rank, so neighbours share what they learn."""
 
-import os
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -10,12 +10,19 @@ from torch.nn import functional as F
 from lakesynth.codec.grammar import Grammar
 
 KNOTS = (4, 16, 64)
+_ROWS_TO_STAND_ALONE = 2_000
 
 
-def rank_basis(grammar: Grammar) -> tuple[Tensor, Tensor]:
-    """Return [tokens, 6] knots and weights: a piecewise-linear interpolation at each of three resolutions."""
+class Basis(NamedTuple):
+    knot_ids: Tensor  # [tokens, 6], with their weights: a piecewise-linear interpolation at three resolutions
+    knot_weights: Tensor
+    own_scale: Tensor  # [tokens, 1]
+
+
+def rank_basis(grammar: Grammar) -> Basis:
     knots = np.zeros((grammar.size, 2 * len(KNOTS)), np.int64)
     weights = np.zeros(knots.shape, np.float32)
+    own_scale = np.ones((grammar.size, 1), np.float32)
     used = 0
     for slot in grammar.slots:
         if slot.part.ranks is None or not slot.is_single:
@@ -29,24 +36,26 @@ def rank_basis(grammar: Grammar) -> tuple[Tensor, Tensor]:
                 knots[slot.start + tokens, pair] = used + left[:, None] + [0, 1]
                 weights[slot.start + tokens, pair] = np.stack([1 - share, share], axis=1)
                 used += count
-    return torch.from_numpy(knots), torch.from_numpy(weights)
+                # With few rows, a vector of its own would only memorise them, so it moves slowly.
+                own_scale[slot.start + tokens, 0] = np.clip(slot.counts[tokens] / _ROWS_TO_STAND_ALONE, 0.03, 1)
+    return Basis(*map(torch.from_numpy, (knots, weights, own_scale)))
 
 
 class Table(nn.Module):
     knot_ids: Tensor
     knot_weights: Tensor
+    own_scale: Tensor
 
-    def __init__(self, basis: tuple[Tensor, Tensor], width: int) -> None:
+    def __init__(self, basis: Basis, width: int) -> None:
         super().__init__()
-        self.register_buffer("knot_ids", basis[0], persistent=False)
-        self.register_buffer("knot_weights", basis[1], persistent=False)
-        self.own = nn.Parameter(torch.zeros(len(basis[0]), width))
-        self.knots = nn.Parameter(torch.zeros(int(basis[0].max()) + 1, width))
-        self.own_scale = torch.where(basis[1].sum(1) > 0, float(os.environ.get("X_OWN", 1)), 1.0)[:, None]
+        for name, tensor in basis._asdict().items():
+            self.register_buffer(name, tensor, persistent=False)
+        self.own = nn.Parameter(torch.zeros(len(basis.knot_ids), width))
+        self.knots = nn.Parameter(torch.zeros(int(basis.knot_ids.max()) + 1, width))
 
     def vectors(self) -> Tensor:
-        weights = self.knot_weights.to(self.knots.dtype)
-        return self.own * self.own_scale + (F.embedding(self.knot_ids, self.knots) * weights[..., None]).sum(dim=1)
+        ranked = (F.embedding(self.knot_ids, self.knots) * self.knot_weights[..., None]).sum(dim=1)
+        return (self.own * self.own_scale + ranked).to(self.own.dtype)
 
 
 class Lookup(Table):
@@ -55,7 +64,7 @@ class Lookup(Table):
 
 
 class Head(Table):
-    def __init__(self, basis: tuple[Tensor, Tensor], width: int, sizes: list[int]) -> None:
+    def __init__(self, basis: Basis, width: int, sizes: list[int]) -> None:
         super().__init__(basis, width)
         self.sizes = sizes
         self.bias = nn.Parameter(torch.zeros(sum(sizes)))

@@ -67,7 +67,7 @@ class Tree:
         if self.device.type == "cpu":
             # The gradient of an embedding bag's weights is these dot products, without a copy of the gathered keys.
             bags = torch.arange(nodes * heads)
-            bag_of_place = bags[:, None].expand_as(places).flatten()
+            bag_of_place = bags[:, None].expand_as(places).contiguous().flatten()
             scores = torch.ops.aten._embedding_bag_per_sample_weights_backward(
                 queries, keys.flatten(0, 1), places.flatten(), bags * places.shape[1], bag_of_place, 0
             ).view_as(places)
@@ -94,7 +94,7 @@ def check_backbone(network: Network, tokens: Tensor, slots: Tensor, name: str) -
     tree, root = Tree(network, len(expected)), tokens.new_zeros(1)
     try:
         found = [tree.grow(depth, root, tokens[:1, depth - 1], slots[:1, depth]) for depth in range(len(expected))]
-    except (KeyError, TypeError, RuntimeError):
-        raise refusal from None
+    except (KeyError, TypeError, RuntimeError) as error:
+        raise refusal from error
     if not tree._caches or (torch.cat(found) - expected).norm() > 0.1 * expected.norm():
         raise refusal

@@ -15,7 +15,8 @@ from lakesynth.stages.steering import check_condition, parts_of, sql
 
 REJECTED = "__lakesynth_rejected"
 RUN_WORDS = 8
-_WORD = r"[\p{IsHan}\p{IsHiragana}\p{IsKatakana}\p{IsThai}]|[\p{L}\p{M}\p{N}&&[^\p{IsHan}\p{IsHiragana}\p{IsKatakana}\p{IsThai}]]+"
+_UNSPACED = r"\p{IsHan}\p{IsHiragana}\p{IsKatakana}\p{IsThai}"  # in these scripts each character counts as a word
+_WORD = rf"[{_UNSPACED}]|[\p{{L}}\p{{M}}\p{{N}}&&[^{_UNSPACED}]]+"
 
 
 @dataclass(frozen=True)

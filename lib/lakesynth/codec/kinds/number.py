@@ -1,6 +1,7 @@
 """Numbers: a frequent value is a choice of its own, and the rest fall into quantile bins."""
 
 import math
+from dataclasses import replace
 from functools import cached_property
 from typing import Literal, Self
 
@@ -30,6 +31,7 @@ class Number(Column):
 
     @classmethod
     def fit(cls, observed: Observed) -> Self:
+        observed = replace(observed, values=_one_nan(observed.values))
         values, rows, people = observed.tally
         numbers = as_floats(values)
         finite = np.isfinite(numbers)
@@ -37,7 +39,8 @@ class Number(Column):
         # NaN and the infinities say "no ordinary value", as null does, so they need not be frequent.
         exact = ~finite
         exact[finite] = _stands_out(numbers[finite], rows[finite], step) & (people[finite] >= observed.min_count)
-        exact &= ~finite | (rows >= np.sort(rows[exact])[-MOST_EXACT:][:1].sum() + (exact.sum() > MOST_EXACT))
+        ordinary = np.flatnonzero(exact & finite)
+        exact[ordinary[np.argsort(-rows[ordinary], kind="stable")[MOST_EXACT:]]] = False
         kept = values.filter(exact)
         rest = observed.present.where(~pc.is_in(observed.present.values, kept).to_numpy(zero_copy_only=False))
         most = min(MOST_BINS, math.isqrt(len(observed.values)))
@@ -72,7 +75,9 @@ class Number(Column):
         return [Part(self.field.name, labels, ranks.tolist(), range(self.first_bin, len(labels)))]
 
     def encode(self, values: pa.Array) -> np.ndarray:
-        codes = pc.index_in(values, self.exact_values).fill_null(-1).to_numpy(zero_copy_only=False, writable=True)
+        codes = (
+            pc.index_in(_one_nan(values), self.exact_values).fill_null(-1).to_numpy(zero_copy_only=False, writable=True)
+        )
         rest = codes < 0
         numbers = as_floats(values.filter(rest))
         ordinary = np.flatnonzero(np.isfinite(self.middles))
@@ -126,6 +131,13 @@ def finest_step(field: Field) -> float:
     return 1.0 if pa.types.is_integer(kind) else 10.0**-kind.scale if pa.types.is_decimal(kind) else 0.0
 
 
+def _one_nan(values: pa.Array) -> pa.Array:
+    """NaN has many bit patterns, which Arrow tells apart."""
+    if not pa.types.is_floating(values.type):
+        return values
+    return pc.if_else(pc.is_nan(values), pa.scalar(math.nan, values.type), values)
+
+
 def _step(distinct: np.ndarray, field: Field) -> float:
     """Find the coarsest grid that nearly all values lie on: cents, hundreds, whole minutes."""
     some = distinct[:: max(len(distinct) // 2_000, 1)]
@@ -139,7 +151,7 @@ def _step(distinct: np.ndarray, field: Field) -> float:
 
 def _stands_out(distinct: np.ndarray, rows: np.ndarray, step: float) -> np.ndarray:
     """Mark the values that a bin would blur: the very common, and spikes far above their neighbourhood."""
-    if len(distinct) <= FEW_VALUES:
+    if len(distinct) <= FEW_VALUES or (len(distinct) <= MOST_EXACT and np.median(rows) >= SPIKE_ROWS):
         return np.ones(len(distinct), dtype=bool)
     places = np.arange(len(distinct))
     left, right = np.maximum(places - 8, 0), np.minimum(places + 8, len(distinct) - 1)

@@ -1,5 +1,6 @@
 """Free text, spelled in the pretrained tokenizer's sub-words."""
 
+import json
 from collections import Counter
 from functools import cached_property, lru_cache
 from typing import Literal, Self
@@ -16,11 +17,8 @@ from lakesynth.errors import InputError
 @lru_cache(maxsize=1)
 def plain_tokenizer(as_json: str) -> Tokenizer:
     """Return a tokenizer that neither cuts nor pads, and to which "<|endoftext|>" is text like any other."""
-    tokenizer = Tokenizer.from_str(as_json)
-    tokenizer.encode_special_tokens = True
-    tokenizer.no_truncation()
-    tokenizer.no_padding()
-    return tokenizer
+    plain: dict[str, object] = {"added_tokens": [], "truncation": None, "padding": None}
+    return Tokenizer.from_str(json.dumps(json.loads(as_json) | plain))
 
 
 class Text(Column):

@@ -1,0 +1,80 @@
+import copy
+import itertools
+
+import numpy as np
+import pytest
+import torch
+
+from lakesynth.model.batches import as_tensors
+from lakesynth.model.calibrate import calibrate
+from lakesynth.model.decoder import Decoder
+from lakesynth.model.pretrained import COMPACT, TEXT
+from lakesynth.model.tree import check_backbone
+
+CPU = torch.device("cpu")
+
+
+def draw(decoder, rows, seed=0, **more):
+    slots = len(decoder.grammar.slots)
+    start, known = decoder.grammar.vocabulary.commonest(rows), np.zeros((rows, slots), bool)
+    return decoder.decode(start, known, np.ones(slots, bool), np.random.default_rng(seed), **more).codes
+
+
+@pytest.mark.parametrize("block", [3, 2_048])
+def test_shared_prefixes_give_the_networks_own_distribution(untrained, block):
+    rng = np.random.default_rng(0)
+    network, grammar, _ = untrained({name: ("string", rng.choice(list("pqr"), 200)) for name in "abc"})
+    every = np.array(list(itertools.product([1, 2, 3], repeat=3)))
+    with torch.no_grad():
+        for slot in grammar.slots:
+            network.head.bias[slot.start + np.flatnonzero(slot.counts == 0)] = -1e4
+        exact = (-network(*as_tensors(grammar, every, np.zeros(every.shape), CPU), by_row=True)).exp().numpy()
+    decoder = Decoder(network, grammar, [])
+    decoder.tree.block = block
+    shares = (draw(decoder, 60_000)[:, None] == every).all(axis=2).mean(axis=0)
+    assert exact.max() > 3 * exact.min()
+    assert np.abs(shares - exact).sum() / 2 < 0.01
+
+
+@pytest.mark.parametrize("name", [COMPACT, TEXT])
+def test_the_tree_reproduces_each_backbones_states(untrained, name):
+    network, grammar, codes = untrained(name=name, text=True)
+    row = as_tensors(grammar, codes[:1], np.zeros((1, len(grammar.slots))), CPU)
+    check_backbone(copy.deepcopy(network), *row, name)
+    read = network.read
+    network.read = lambda tokens, slots: read(tokens.flip(1), slots)
+    with pytest.raises(Exception, match="plain causal attention"):
+        check_backbone(network, *row, name)
+
+
+def test_a_clause_of_several_tokens_is_valid_even_untrained(untrained):
+    codes_of_place = [f"k{n}" for n in range(2_500)] * 5
+    network, grammar, _ = untrained({"place": ("string", codes_of_place)}, {"place": "category"})
+    assert grammar.slots[0].paths.shape[1] == 2
+    drawn = draw(Decoder(network, grammar, []), 20_000)[:, 0]
+    assert drawn.min() >= 1
+    assert drawn.max() <= 2_500
+    assert len(set(drawn)) > 2_000
+
+
+def test_the_text_spelling_gives_valid_rows_and_obeys_masks(untrained):
+    network, grammar, _ = untrained(text=True)
+    index, slot = next((i, slot) for i, slot in enumerate(grammar.slots) if slot.part.name == "colour")
+    decoder = Decoder(network, grammar, [])
+    codes = draw(decoder, 300, allowed={index: np.array([label != "blue" for label in slot.part.labels]) * 1.0})
+    assert all((slot.counts[codes[:, slot.place]] > 0).all() for slot in grammar.slots)
+    assert {slot.part.labels[choice] for choice in codes[:, slot.place]} <= {"red", "dark red"}
+
+
+def test_calibration_restores_the_marginals_of_a_skewed_model(untrained):
+    network, grammar, _ = untrained()
+    decoder = Decoder(network, grammar, [])
+
+    def worst_error():
+        codes = draw(decoder, 20_000)
+        drawn = (np.bincount(codes[:, s.place], minlength=s.size) / len(codes) for s in grammar.slots)
+        return max(np.abs(d - s.counts / s.counts.sum()).sum() / 2 for d, s in zip(drawn, grammar.slots, strict=True))
+
+    assert worst_error() > 0.1
+    calibrate(decoder, 0)
+    assert worst_error() < 0.02
