@@ -16,7 +16,7 @@ def noisy_counts(counts: list[int], sensitivity: int, epsilon: float) -> list[in
 
 
 def noisy_histogram(counts: np.ndarray, deviation: float) -> np.ndarray:
-    space = dp.vector_domain(dp.atom_domain(T=float, nan=False)), dp.l2_distance(T=float)
+    space = dp.vector_domain(dp.atom_domain(T=float, nan=False), size=len(counts)), dp.l2_distance(T=float)
     return np.array(dp.m.make_gaussian(*space, scale=deviation, k=-20)(counts.astype(float).tolist()))
 
 
