@@ -14,8 +14,8 @@ class Schedule:
 
     @classmethod
     def for_table(cls, rows: int, settings: TrainSettings, *, reads_text: bool, on_gpu: bool) -> "Schedule":
-        """Rows seen grow with the square root of the table: a small one takes six passes or more, a large one about one."""
-        seen = min(1_100 * math.sqrt(rows), 5.5 * rows + 6_000) * (4 if on_gpu and rows > 100_000 else 1)
+        """Rows seen grow with the square root of the table: a small one takes six passes or more, a large one about two."""
+        seen = min(1_700 * math.sqrt(rows), 5.5 * rows + 6_000) * (4 if on_gpu and rows > 100_000 else 1)
         batch = 2 ** round(math.log2(min(max(seen / 800, 32), 4_096 if on_gpu else 512)))
         if reads_text:
             seen, batch = min(max(3 * rows, 4_000), seen), 128 if on_gpu else 32

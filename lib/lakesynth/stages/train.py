@@ -65,7 +65,7 @@ def train(job: Job) -> Facts:
         vocabulary=job.vocabulary_file.uri,
         corpus=job.facts("serialize")["files"],
         encoding=config.encoding,
-        model=model_settings(config),
+        model=model_settings(config, profiled["rows"]),
         backbone_folder=str(backbone_folder(config)),
         train=config.train,
         deepspeed=deepspeed_settings(config),
