@@ -183,7 +183,7 @@ def _evaluate(job: Job, plan: Plan, target: Target) -> Facts:
 
 def _probe(job: Job, plan: Plan, card: Card, model: Location) -> Facts:
     rows = min(card.vocabulary.rows, _TEXT_PROBE_ROWS if job.config.reads_text else _PROBE_ROWS)
-    _write_candidates(job, _generator(job, trained_model(job), card), Config(rows=rows), [])
+    _write_candidates(job, _generator(job, trained_model(job), card), Config(rows=rows, seed=0), [])
     run = {"run_id": plan.run_id, "target": model.uri, "source": plan.source["name"]}
     return evaluate_rows(job, card, _candidates(job, card), [], run, shifted=False)
 

@@ -107,3 +107,16 @@ def test_the_work_of_a_failed_run_expires_unless_it_is_in_use(tmp_path):
             assert old.work.exists()
     with open_run_folder(workdir, "another"):
         assert (old.work.exists(), old.model.exists(), recent.work.exists()) == (False, True, True)
+
+
+@pytest.mark.slow
+def test_sampling_again_costs_no_epsilon_and_a_refit_does(new_lake):
+    lake, private = new_lake, ("privacy.epsilon=8", "privacy.total_epsilon=10", "input.columns=[region]")
+    lake.add(policies(700, first=300))
+    lake.run(*private)
+    lake.add(policies(150, first=1_000).assign(region="west"))  # drift, which a private model is not tested for
+    assert lake.run(*private).action == "resample"
+    assert [record["epsilon"] for record in lake.history()] == [8, 8]
+    with pytest.raises(InputError, match="Earlier runs have spent epsilon 8 "):
+        lake.run(*private, "refresh.force=true")
+    assert not (lake.work / "rows").exists()

@@ -71,6 +71,7 @@ def _with_delta(gateway: Any) -> "SparkSession":
     extensions = [name.strip() for name in conf.get("spark.sql.extensions", "").split(",") if name.strip()]
     conf.set("spark.sql.extensions", ",".join(dict.fromkeys([*extensions, _EXTENSION])))
     conf.setIfMissing("spark.sql.catalog.spark_catalog", _CATALOG)
+    conf.setIfMissing("spark.log.level", "WARN")
     SparkContext(conf=conf, gateway=gateway)
     return SparkSession.builder.getOrCreate()
 
