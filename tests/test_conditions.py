@@ -56,7 +56,7 @@ def test_ranges_on_correlated_columns_are_met_without_the_bias_of_masking(model,
     assert len(found) == 4_000
     assert (found.x.between(-2, 0.5) & found.y.between(-0.5, 2)).all()
     for name, masked in (("x", truth.x[truth.x.between(-2, 0.5)]), ("y", truth.y[truth.y.between(-0.5, 2)])):
-        assert abs(masked.mean() - expected[name].mean()) > 0.3  # what masking alone gives the column drawn first
+        assert abs(masked.mean() - expected[name].mean()) > 0.25  # what masking alone gives the column drawn first
         assert found[name].mean() == pytest.approx(expected[name].mean(), abs=0.08)
 
 

@@ -202,7 +202,7 @@ def test_keys(values, type, name, is_key):
         (faked("md5", 30), "string", "c", True),
         (faked("zipcode"), "string", "zip_code", False),
         (range(8), "int", "status_id", False),
-        (range(3), "int", "plan_id", False),
+        (range(3), "int", "store_id", True),
         (range(2), "int", "insured", False),
         (["C major", "A minor", "G", "Bb"], "string", "key", False),
         (range(100), "int", "claims", False),

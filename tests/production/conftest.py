@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from tests.production.lake import Lake, policies
@@ -23,3 +25,9 @@ def new_lake(spark, tmp_path):
     lake = Lake(spark, tmp_path)
     lake.add(policies(300))
     return lake
+
+
+def pytest_collection_modifyitems(config, items):
+    if not os.environ.get("LAKESYNTH_TESTS_ISOLATED"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("opens_ports")])
+        items[:] = [item for item in items if not item.get_closest_marker("opens_ports")]

@@ -29,7 +29,7 @@ def cluster(tmp_path):
         yield url, workers
 
 
-@pytest.mark.slow
+@pytest.mark.opens_ports
 def test_each_stage_is_submitted_and_a_killed_executor_changes_no_row(new_lake, cluster):
     lake, (url, workers), settings = new_lake, cluster, (f"rows={ROWS}", "train.launcher=spark", "train.nodes=2")
 

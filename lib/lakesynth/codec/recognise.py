@@ -112,9 +112,7 @@ def identifier(observed: Observed) -> str | None:
     if not named_like_id(field) or CODE_LISTS.intersection(field.words[-2:]):
         return None
     outright = ID_WORDS.intersection(field.words) or field.words[-1].endswith("id")
-    code_list = (
-        len(distinct) <= 4 and short if outright else len(distinct) <= 20 and (short or _share(distinct, r"\D*") == 1)
-    )
+    code_list = len(distinct) <= (2 if outright else 20) and (short or _share(distinct, r"\D*") == 1)
     return None if code_list else "named like an identifier"
 
 

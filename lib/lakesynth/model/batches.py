@@ -24,11 +24,17 @@ def turns_of(grammar: Grammar, clauses: np.ndarray, shuffled: np.ndarray) -> np.
     return np.minimum(place_of_column, shuffled[:, None]).astype(np.float32)
 
 
+def leading_clauses(clauses: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
+    """Draw how many shuffled clauses lead each row, in a share of the rows. Few is likeliest, as in requests."""
+    rows, columns = clauses.shape
+    return np.ceil(columns * rng.random(rows) ** 2) * (rng.random(rows) < share)
+
+
 def training_batches(
     grammar: Grammar, corpus: Corpus, size: int, seed: int, first_step: int
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Yield the rows and turns of whole batches, alike on every rank. A pass holds each row at most once."""
-    per_pass, columns = len(corpus.train) // size, corpus.clauses.shape[1]
+    per_pass = len(corpus.train) // size
     passes, skipped = divmod(first_step, per_pass)
     while True:
         order = np.random.default_rng([seed, passes]).permutation(corpus.train)
@@ -36,6 +42,5 @@ def training_batches(
             rng = np.random.default_rng([seed, passes, step + 1])
             rows = order[step * size : (step + 1) * size]
             clauses = rng.permuted(corpus.clauses[rows], axis=1) if passes else corpus.clauses[rows]
-            shuffled = rng.integers(1, columns + 1, size) * (rng.random(size) < 0.5)
-            yield rows, turns_of(grammar, clauses, shuffled)
+            yield rows, turns_of(grammar, clauses, leading_clauses(clauses, 0.5, rng))
         passes, skipped = passes + 1, 0

@@ -6,15 +6,13 @@ import torch
 from lakesynth.model.decoder import Decoder
 
 _ROUNDS = (0.5, 0.5, 0.5, 1, 2)  # their sizes, relative to one another
-_TOKENS = 1_000_000  # in all rounds, with a 128-wide layer
+_TOKENS = 600_000  # in all rounds
 
 
 def calibrate(decoder: Decoder, seed: int) -> torch.Tensor:
     """Return the calibrated biases. Uses the profile's counts alone, never a row."""
     grammar, rng = decoder.grammar, np.random.default_rng(seed)
-    config = decoder.tree.network.backbone.config
-    cost = grammar.most_tokens * config.num_hidden_layers * (config.hidden_size / 128) ** 2
-    budget = int(min(_TOKENS * (1 if decoder.tree.device.type == "cpu" else 200) / cost, 100_000))
+    budget = min(_TOKENS / decoder.row_cost, 80_000)
     for size in _ROUNDS:
         rows = max(int(budget * size / sum(_ROUNDS)), 100)
         unknown = np.zeros((rows, len(grammar.slots)), dtype=bool)

@@ -57,6 +57,13 @@ class Decoder:
                     entry = (grammar.slots[other].place, other == link.cause, self._tensor(np.array(link.decides)))
                     self._links.setdefault(slot, []).append(entry)
 
+    @property
+    def row_cost(self) -> float:
+        """The work of one row, as tokens through a 128-wide layer on a CPU core."""
+        config = self.tree.network.backbone.config
+        tokens = self.grammar.most_tokens * config.num_hidden_layers * (config.hidden_size / 128) ** 2
+        return float(tokens / (1 if self.tree.device.type == "cpu" else 200))
+
     def _tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(np.ascontiguousarray(array)).to(self.tree.device)
 

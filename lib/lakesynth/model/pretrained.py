@@ -18,7 +18,9 @@ _ROWS_FOR_TWO_LAYERS = 100_000
 def model_settings(config: Config, rows: int = 0) -> ModelSettings:
     """Fill in the defaults. Compact rows need little of a backbone, and under DP-SGD a narrow one learns best."""
     given = config.model
-    defaults: dict[str, Any] = {"backbone": TEXT} if config.reads_text else {"backbone": COMPACT, "layers": 1, "width": 64}
+    defaults: dict[str, Any] = (
+        {"backbone": TEXT} if config.reads_text else {"backbone": COMPACT, "layers": 1, "width": 64}
+    )
     if config.privacy.epsilon:
         defaults["width"] = 32
     elif rows >= _ROWS_FOR_TWO_LAYERS and not config.reads_text:

@@ -11,14 +11,14 @@ from opacus.grad_sample import register_grad_sampler
 from torch import Tensor, distributed, nn
 
 from lakesynth.codec.grammar import Grammar
-from lakesynth.model.batches import as_tensors, turns_of
+from lakesynth.model.batches import as_tensors, leading_clauses, turns_of
 from lakesynth.model.corpus import Corpus
 from lakesynth.model.network import Network
 from lakesynth.model.spec import PrivateSchedule
 from lakesynth.model.tables import Head, Lookup, Table
 
 STABILITY = 0.01  # a row's gradient g counts as g / (|g| + STABILITY), whose norm is below 1
-_GRADIENT_NUMBERS = {"cpu": 2**23, "cuda": 2**30}  # held at once, over all rows of a micro-batch
+_GRADIENT_NUMBERS = {"cpu": 2**22, "cuda": 2**30}  # held at once, over all rows of a micro-batch
 
 
 def _table_gradients(table: Table, of_vectors: Tensor) -> dict[nn.Parameter, Tensor]:
@@ -94,8 +94,5 @@ class PrivateSteps:
     def _spelled(self, rows: np.ndarray) -> tuple[Tensor, Tensor]:
         rng = np.random.default_rng()
         clauses = rng.permuted(self.corpus.clauses[rows], axis=1)
-        shuffled = rng.integers(1, clauses.shape[1] + 1, len(rows)) * (
-            rng.random(len(rows)) < float(os.environ.get("X_DPSH", 0.25))
-        )
-        turns = turns_of(self.grammar, clauses, shuffled)
+        turns = turns_of(self.grammar, clauses, leading_clauses(clauses, float(os.environ.get("X_DPSH", 0.25)), rng))
         return as_tensors(self.grammar, self.corpus.codes[rows], turns, self.engine.device)

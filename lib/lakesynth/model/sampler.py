@@ -1,5 +1,6 @@
 """Rows from a model folder, as Arrow arrays of the wire types. This is what runs inside Spark's UDFs."""
 
+import itertools
 import math
 from collections.abc import Mapping
 from functools import lru_cache
@@ -24,6 +25,9 @@ _LEAST_CANDIDATES = 10_000
 _MOST_CANDIDATES_PER_ROW = 2_000
 _CANDIDATES_PER_GIVEN_ROW = 32
 _LINK_TRIES = 4
+_PILOT_ROWS = 500
+_RARE_SHARE = 0.01
+_SPARE_TOKENS = 1_000_000  # what a shard may spend on candidates in the sampling order
 
 
 @lru_cache(maxsize=1)
@@ -43,15 +47,18 @@ class Sampler:
         self._every = np.ones(len(self.slots), dtype=bool)
 
     def draw(self, draw: Draw, restrictions: Restrictions) -> dict[str, pa.Array]:
-        """Return one row for each of `draw.rows`: fixed values first, then restricted columns, then the rest."""
+        """Return one row for each of `draw.rows`."""
         allowed, needed, rng = self._by_slot(restrictions), len(draw.rows), draw.rng
         start, fixed = self.vocabulary.commonest(1), np.zeros((1, len(self.slots)), dtype=bool)
-        for index in [index for index, weights in allowed.items() if np.count_nonzero(weights) == 1]:
-            start[0, self.slots[index].place], fixed[0, index] = allowed.pop(index).argmax(), True
-        steered = np.isin(np.arange(len(self.slots)), list(allowed))
+        steered = np.arange(len(self.slots)) <= max(allowed, default=-1)
+        if allowed and not self._affords_usual_order(steered, allowed, needed, rng):
+            # Fixed values go first, then the other restricted columns, then the rest.
+            for index in [index for index, weights in allowed.items() if np.count_nonzero(weights) == 1]:
+                start[0, self.slots[index].place], fixed[0, index] = allowed.pop(index).argmax(), True
+            steered = np.isin(np.arange(len(self.slots)), list(allowed))
 
         kept, tried = [], 0
-        for attempt in range(10**9):
+        for attempt in itertools.count():
             have = sum(map(len, kept))
             if have >= needed:
                 break
@@ -73,6 +80,19 @@ class Sampler:
             lenient = not restrictions and attempt >= _LINK_TRIES  # even an untrained model gives its rows
             kept.append(codes if lenient else codes[~self.decoder.broken(codes)])
         return self._values(np.concatenate(kept)[:needed], draw, restrictions)
+
+    def _affords_usual_order(
+        self, wanted: np.ndarray, allowed: dict[int, np.ndarray], needed: int, rng: np.random.Generator
+    ) -> bool:
+        """The sampling order is the best trained and the calibrated one, but meets a condition by rejecting rows."""
+        budget = _SPARE_TOKENS / self.decoder.row_cost
+        if budget < _LEAST_CANDIDATES:
+            return False
+        unknown = np.zeros((_PILOT_ROWS, len(self.slots)), dtype=bool)
+        mass = np.exp(
+            self.decoder.decode(self.vocabulary.commonest(_PILOT_ROWS), unknown, wanted, rng, allowed).log_mass
+        )
+        return bool(mass.mean() > _RARE_SHARE and needed * mass.max() / mass.mean() < budget)
 
     def fill(
         self, given: Mapping[int, pa.Array], draw: Draw, restrictions: Restrictions, *, nulls_are_gaps: frozenset[int]

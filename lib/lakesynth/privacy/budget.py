@@ -71,7 +71,7 @@ class Budget:
     def schedule(self, people: int, settings: TrainSettings) -> PrivateSchedule:
         """Size DP-SGD from the noisy count of people, with the least noise that stays within the budget."""
         batch = min(settings.batch or min(max(people / 16, 64), 4_096), people / 2)
-        usual = min(20 * people / batch, 500)
+        usual = min(12 * people / batch, 500)
         steps = settings.steps or math.ceil(settings.passes * people / batch if settings.passes else usual)
         rate = batch / people
         left = self._signal**2 * (1 - HISTOGRAM_SHARE - SELECT_SHARE * self.selects)
