@@ -83,7 +83,7 @@ def main() -> None:
     args = parser.parse_args()
     model, train = lakesynth.load(args.model), session().read.parquet(args.train)
     for where in args.where:
-        real = train.where(where).toPandas()
+        real = pd.DataFrame(train.where(where).toPandas())
         resampled = np.mean([shape_error(real, real.sample(frac=1, replace=True, random_state=n)) for n in range(5)])
         error = shape_error(real, model.sample(20_000, where=where).toPandas())
         print(f"{where}: {len(real):,} real rows, shape error {error:.2f}%, by chance {resampled:.2f}%", flush=True)

@@ -69,7 +69,8 @@ def test_unmodelled_types_and_rival_subjects_are_named(refused, tmp_path):
 
 
 def test_help_and_option_errors_import_nothing_heavy():
-    code = "import sys, lakesynth.cli, lakesynth.config; print({'pyspark', 'torch', 'numpy', 'pyarrow'} & set(sys.modules))"
+    heavy = {"pyspark", "torch", "numpy", "pyarrow"}
+    code = f"import sys, lakesynth.cli, lakesynth.config; print({heavy} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
 
 

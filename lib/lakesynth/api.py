@@ -87,7 +87,7 @@ class Model:
         **options: Any,
     ) -> "DataFrame":
         """Return synthetic rows with the source's schema. Every action on them gives the same rows."""
-        request = {"where": where, "balance": balance, "given": None if given is None else "a table"}
+        request: dict[str, Any] = {"where": where, "balance": balance, "given": None if given is None else "a table"}
         request |= {name: dict(quotas) for name, quotas in (("shares", shares), ("counts", counts)) if quotas}
         settings = _config(None, rows=rows, seed=seed, sample=options.pop("sample", {}) | request, **options)
         generator = self._generator(given, settings)

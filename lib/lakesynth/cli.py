@@ -43,7 +43,7 @@ def _parser() -> argparse.ArgumentParser:
     def command(name: str, purpose: str, *options: str) -> argparse.ArgumentParser:
         added = commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
         for option in options:
-            optional = {"nargs": "?"} if option.endswith("?") else {}
+            optional: dict[str, Any] = {"nargs": "?"} if option.endswith("?") else {}
             added.add_argument(option.rstrip("?"), **_OPTIONS[option.rstrip("?")] | optional)
         return added
 

@@ -52,7 +52,7 @@ class TrainSettings(Section):
     batch: PositiveInt | None = None
     minutes: PositiveFloat = 60
     most_rows: PositiveInt = 1_000_000
-    checkpoint_seconds: float = Field(60, ge=0)
+    checkpoint_seconds: float = Field(default=60, ge=0)
     launcher: Literal["local", "spark", "hostfile"] = "local"
     ranks: PositiveInt | None = None  # per machine; by default one for each GPU, or one
     nodes: PositiveInt = 1
@@ -97,7 +97,7 @@ class PrivacySettings(Section):
     min_count: PositiveInt = 5
     subject: str | Literal[False] | None = None  # false: every row is a person of its own
     epsilon: PositiveFloat | None = None
-    delta: float = Field(1e-6, gt=0, le=1e-3)
+    delta: float = Field(default=1e-6, gt=0, le=1e-3)
     rows_per_subject: PositiveInt = 4
     ledger: str | None = None
     total_epsilon: PositiveFloat | None = None
@@ -118,8 +118,8 @@ class PrivacySettings(Section):
 
 
 class RefreshSettings(Section):
-    max_age_days: float = Field(30, ge=0)
-    drift: float = Field(0.05, ge=0, le=1)
+    max_age_days: float = Field(default=30, ge=0)
+    drift: float = Field(default=0.05, ge=0, le=1)
     accept: tuple[str, ...] = ()
     force: bool = False
 
@@ -128,7 +128,7 @@ class Config(Section):
     source: str | None = None
     target: str | None = None
     rows: PositiveInt | None = None
-    seed: int = Field(0, ge=0, lt=2**63)
+    seed: int = Field(default=0, ge=0, lt=2**63)
     workdir: str | None = None
     keep_work: bool = False
     encoding: Literal["compact", "text"] = "compact"

@@ -49,10 +49,10 @@ def evaluate_tables(spark: SparkSession, config: Config, synthetic: str, holdout
         made = open_source(spark, synthetic, InputSettings(), folder.inbox / "synthetic").table
         held = open_source(spark, holdout, config.input, folder.inbox / "holdout").table if holdout else None
         # Only the columns' kinds are wanted, and a sample shows those.
-        glance = {"train": config.train.model_copy(update={"most_rows": _GLANCE_ROWS})}
+        glance: dict[str, object] = {"train": config.train.model_copy(update={"most_rows": _GLANCE_ROWS})}
         glance["privacy"] = config.privacy.model_copy(update={"epsilon": None})
         vocabulary, census = _describe(real, config.model_copy(update=glance))
-        scope = scope_of(vocabulary, config, census.subject and census.subject.name)
+        scope = scope_of(vocabulary, config, census.subject.name if census.subject else None)
         evaluated = keep_report(evaluate(real, made, held, config.evaluate, scope), out)
     gate(evaluated, "The synthetic table failed.")
     return Summary(

@@ -157,7 +157,7 @@ def _sampling_order(vocabulary: Vocabulary) -> list[tuple[int, int, Part, np.nda
     varying = [entry for entry in vocabulary.parts if np.count_nonzero(entry[3]) > 1]
     cost: dict[int, float] = {}
     for column, _, part, counts in varying:
-        cost[column] = max(cost.get(column, 0), math.inf if part.length > 1 else np.count_nonzero(counts))
+        cost[column] = max(cost.get(column, 0), math.inf if part.length > 1 else int(np.count_nonzero(counts)))
     return sorted(varying, key=lambda entry: cost[entry[0]])
 
 

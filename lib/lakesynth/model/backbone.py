@@ -10,7 +10,12 @@ from lakesynth.errors import InputError
 
 def build(config: dict[str, Any]) -> PreTrainedModel:
     """Return an untrained backbone. It is fed embeddings, so its own table shrinks to one unused row."""
-    settings = config | {"vocab_size": 1, "bos_token_id": None, "eos_token_id": None, "pad_token_id": None}
+    settings: dict[str, Any] = config | {
+        "vocab_size": 1,
+        "bos_token_id": None,
+        "eos_token_id": None,
+        "pad_token_id": None,
+    }
     backbone = AutoModel.from_config(AutoConfig.for_model(**settings), attn_implementation="sdpa").float()
     backbone.get_input_embeddings().requires_grad_(False)
     return backbone

@@ -97,7 +97,8 @@ class Decoder:
         zeros = torch.zeros(rows, dtype=torch.long, device=device)
         walk = _Walk(
             self._tensor(codes),
-            *map(self._tensor, spelled),  # type: ignore[arg-type]
+            spelled=self._tensor(spelled[0]),
+            spelled_slots=self._tensor(spelled[1]),
             agenda=self._tensor(agenda).expand(rows, -1),
             done=zeros.clone(),
             state=zeros.clone(),

@@ -28,7 +28,11 @@ def join_ranks() -> torch.device:
 
 def start_engine(network: Network, settings: dict[str, Any], *, private: bool) -> Any:
     # A step's loss is scaled by its caller, so the batch size that DeepSpeed is told means nothing.
-    config = {"gradient_clipping": 1.0, "steps_per_print": 10**9, "zero_allow_untested_optimizer": True} | settings
+    config: dict[str, Any] = {
+        "gradient_clipping": 1.0,
+        "steps_per_print": 10**9,
+        "zero_allow_untested_optimizer": True,
+    } | settings
     config |= {"train_micro_batch_size_per_gpu": 1, "gradient_accumulation_steps": 1}
     zero = dict(config.get("zero_optimization", {}))
     if private:
@@ -48,7 +52,7 @@ def _optimizer(network: Network, *, private: bool, flattened: bool) -> torch.opt
     ours = [p for name, p in network.named_parameters() if not name.startswith("backbone.")]
     groups: list[dict[str, Any]]
     if private:
-        groups = [{"params": backbone + ours, "lr": float(os.environ.get("X_DPLR", 1e-2))}]
+        groups = [{"params": backbone + ours, "lr": 1e-2}]
     elif network.reads_text:
         rate = 0.15 / network.backbone.config.hidden_size
         groups = [{"params": backbone, "lr": rate}, {"params": ours, "lr": 1e-3}]

@@ -35,7 +35,7 @@ class Keeper:
         self._both, self._checkpoint = torch.nn.ModuleList([self.average, self.best]).eval(), checkpoint
         if checkpoint.exists():
             stored = safetensors.torch.load(checkpoint.read())
-            self.tally = Tally(**{name: stored.pop(name).item() for name in vars(self.tally)})
+            vars(self.tally).update({name: stored.pop(name).item() for name in vars(self.tally)})
             self._both.load_state_dict(stored)
             network.load_state_dict(self.average.state_dict())
 

@@ -80,7 +80,7 @@ class Network(nn.Module):
         reads_text = self.reads_text
         backbones.copy_weights(pretrained, self.backbone, rescale=not reads_text)
         width = self.prompts.embedding_dim
-        inward = pretrained.get_input_embeddings().weight[:, :width]
+        inward = pretrained.get_input_embeddings().get_parameter("weight")[:, :width]
         outward = pretrained.get_output_embeddings().weight[:, :width]
         scale = float(inward.std()) if reads_text else _SCALE
 

@@ -17,7 +17,7 @@ class MuonAdamW(torch.optim.AdamW):
     """
 
     @torch.no_grad()
-    def step(self, closure: Any = None) -> None:
+    def step(self, closure: Any = None) -> Any:
         for group in self.param_groups:
             for matrix in group["params"] if group.get("muon") else ():
                 if matrix.grad is None:
@@ -28,7 +28,7 @@ class MuonAdamW(torch.optim.AdamW):
                 matrix.mul_(1 - group["lr"] * group["weight_decay"])
                 matrix.add_(update, alpha=-group["lr"] * max(1, matrix.shape[0] / matrix.shape[1]) ** 0.5)
                 matrix.grad = None  # so that AdamW passes it by
-        super().step(closure)
+        return super().step(closure)
 
 
 def _orthogonal(update: Tensor) -> Tensor:

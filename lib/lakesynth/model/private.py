@@ -18,6 +18,7 @@ from lakesynth.model.spec import PrivateSchedule
 from lakesynth.model.tables import Head, Lookup, Table
 
 STABILITY = 0.01  # a row's gradient g counts as g / (|g| + STABILITY), whose norm is below 1
+_SHUFFLED_SHARE = 0.25  # lower than in plain training: each other order thins out a scarce signal
 _GRADIENT_NUMBERS = {"cpu": 2**22, "cuda": 2**30}  # held at once, over all rows of a micro-batch
 
 
@@ -94,5 +95,5 @@ class PrivateSteps:
     def _spelled(self, rows: np.ndarray) -> tuple[Tensor, Tensor]:
         rng = np.random.default_rng()
         clauses = rng.permuted(self.corpus.clauses[rows], axis=1)
-        turns = turns_of(self.grammar, clauses, leading_clauses(clauses, float(os.environ.get("X_DPSH", 0.25)), rng))
+        turns = turns_of(self.grammar, clauses, leading_clauses(clauses, _SHUFFLED_SHARE, rng))
         return as_tensors(self.grammar, self.corpus.codes[rows], turns, self.engine.device)

@@ -57,7 +57,8 @@ class Sampler:
                 start[0, self.slots[index].place], fixed[0, index] = allowed.pop(index).argmax(), True
             steered = np.isin(np.arange(len(self.slots)), list(allowed))
 
-        kept, tried = [], 0
+        kept: list[np.ndarray] = []
+        tried = 0
         for attempt in itertools.count():
             have = sum(map(len, kept))
             if have >= needed:

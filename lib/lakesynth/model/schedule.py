@@ -14,7 +14,7 @@ class Schedule:
 
     @classmethod
     def for_table(cls, rows: int, settings: TrainSettings, *, reads_text: bool, on_gpu: bool) -> "Schedule":
-        """Rows seen grow with the square root of the table: a small one takes six passes or more, a large one about two."""
+        """A small table takes six passes or more. For a large one, rows seen grow with its square root."""
         seen = min(1_700 * math.sqrt(rows), 5.5 * rows + 6_000) * (4 if on_gpu and rows > 100_000 else 1)
         batch = 2 ** round(math.log2(min(max(seen / 800, 32), 4_096 if on_gpu else 512)))
         if reads_text:

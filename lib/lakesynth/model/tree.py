@@ -74,8 +74,8 @@ class Tree:
             weights = scores.softmax(dim=1)
             mixed = F.embedding_bag(places, values.flatten(0, 1), per_sample_weights=weights, mode="sum")
         else:
-            gathered = (F.embedding(places, cache.flatten(0, 1))[:, None] for cache in (keys, values))
-            mixed = F.scaled_dot_product_attention(queries[:, None, None], *gathered, scale=1.0)
+            met, carried = (F.embedding(places, cache.flatten(0, 1))[:, None] for cache in (keys, values))
+            mixed = F.scaled_dot_product_attention(queries[:, None, None], met, carried, scale=1.0)
         return mixed.view(nodes, 1, heads, size)
 
 

@@ -46,8 +46,8 @@ def start_network(spec: Spec, vocabulary: Vocabulary) -> tuple[Network, Card]:
     config = backbone.cut_config(pretrained, spec.model.layers, spec.model.width)
     network = Network(grammar, config)
     network.start_from(pretrained, grammar, tokenize)
-    some_row = as_tensors(grammar, vocabulary.commonest(1), np.zeros((1, len(grammar.slots))), torch.device("cpu"))
-    check_backbone(copy.deepcopy(network), *(tensor[:, :12] for tensor in some_row), name)
+    tokens, slots = as_tensors(grammar, vocabulary.commonest(1), np.zeros((1, len(grammar.slots))), torch.device("cpu"))
+    check_backbone(copy.deepcopy(network), tokens[:, :12], slots[:, :12], name)
 
     shareable = vocabulary.with_columns([column.shareable() for column in vocabulary.columns])
     label = Path(name).name if Path(name).is_absolute() else name

@@ -29,6 +29,7 @@ _FINE_BINS = 64
 _BINS = 16
 _SPIKE_SHARE = 0.04
 _CELL_DAYS = 128
+_SMALLEST_OCTAVE = 40
 
 
 @dataclass(frozen=True)
@@ -86,17 +87,18 @@ class Domain:
             if self.field.is_time:
                 cells = np.floor(numbers / self._cell_width)
             else:  # signed octaves, with one cell for all that is nearly zero
-                cells = np.sign(numbers) * np.clip(np.frexp(numbers)[1] + 40, 0, 1_000)
+                cells = np.sign(numbers) * np.clip(np.frexp(numbers)[1] + _SMALLEST_OCTAVE, 0, 1_000)
             keys.append(("cell", pa.array(cells.astype(np.int64))))
             if self.keys_per_row > 2:
                 decimals = np.select([on_grid(numbers, step) == numbers for step in (1, 0.1, 0.01)], [0, 1, 2], 3)
                 keys.append(("decimals", pa.array(decimals)))
         return keys
 
-    def _cell_edges(self, cell: int) -> list[float]:
+    def _cell_edges(self, cell: int) -> tuple[float, float]:
         if self.field.is_time:
-            return [cell * self._cell_width, (cell + 1) * self._cell_width]
-        return sorted(float(np.sign(cell)) * 2.0 ** (abs(cell) - 40 + side) for side in (-1, 0))
+            return cell * self._cell_width, (cell + 1) * self._cell_width
+        far = math.copysign(2.0 ** (abs(cell) - _SMALLEST_OCTAVE), cell) if cell else 0.0
+        return min(far, far / 2), max(far, far / 2)
 
     def draft(self, released: Mapping[str, Mapping[str, float]], rows: float) -> Column:
         """`released` holds the selected keys' noisy counts, by sort."""
@@ -132,7 +134,7 @@ class Domain:
             ]:
                 cells[cell] -= counts[value]
 
-        points = [] if self.bounds is None else list(np.linspace(*self.bounds, _BINS + 1))
+        points = [] if self.bounds is None else list(np.linspace(self.bounds[0], self.bounds[1], _BINS + 1))
         crowded = {cell: count for cell, count in cells.items() if count > 0.004 * rows}
         for cell, count in crowded.items():
             points += list(np.linspace(*self._cell_edges(cell), 2 + int(_FINE_BINS * count / sum(crowded.values()))))
@@ -163,7 +165,7 @@ def finish(draft: Column, noisy: list[np.ndarray], deviation: float, *, nullable
         bins = _merged(draft.bins, noisy[0][draft.first_bin :], deviation, keep=not draft.exact)
         update = {"bins": bins} | ({"clock": None} if isinstance(draft, Moment) and not len(bins) else {})
         column = type(draft).model_validate(draft.model_dump() | update)
-        binned = np.diff(bins.bounds) if len(bins) else []
+        binned = np.diff(bins.bounds) if len(bins) else np.empty(0)
         counts = [np.concatenate([counts[0][: draft.first_bin], binned]), *counts[1:]][: len(column.parts)]
     if not counts[0].any():
         counts[0][noisy[0][: len(counts[0])].argmax()] = 1

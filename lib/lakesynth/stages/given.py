@@ -24,7 +24,7 @@ def numbered(generator: Generator, table: DataFrame) -> DataFrame:
     """Write the table, number its rows in ROW in their order, and make their count the generator's total."""
     written = generator.stash(table.withColumn(ROW, F.monotonically_increasing_id()))
     partition, within = F.shiftright(ROW, 33), F.col(ROW).bitwiseAND(2**33 - 1)
-    sizes = dict(written.groupBy(partition).count().collect())
+    sizes = {row[0]: row[1] for row in written.groupBy(partition).count().collect()}
     if not sizes:
         raise InputError("The table to start from has no rows.")
     starts = np.cumsum([generator.next_row, *(sizes.get(index, 0) for index in range(max(sizes) + 1))]).tolist()

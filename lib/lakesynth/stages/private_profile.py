@@ -75,7 +75,7 @@ def private_profile(job: Job, source: DataFrame) -> Facts:
         released[index][sort][value] = count
     about = min(0.89 * census.rows, job.config.train.most_rows)
     drafts = [domain.draft(released[index], about) for index, domain in enumerate(domains)]
-    vocabulary = Vocabulary(spark_schema=source.schema.jsonValue(), columns=drafts, rows=census.rows)
+    vocabulary = Vocabulary(spark_schema=source.schema.jsonValue(), columns=[], rows=census.rows).with_columns(drafts)
 
     deviation = budget.histogram_noise * each * math.sqrt(sum(len(draft.parts) for draft in drafts))
 

@@ -86,8 +86,8 @@ def fit_vocabulary(rows: DataFrame, source: DataFrame, census: Census, config: C
         return pa.table({"column": [index], "fitted": [column.model_dump_json()]})
 
     pieces = rows.where(F.col("split") == TRAINED).mapInArrow(cut, "column long, piece binary")
-    fitted = dict(pieces.groupBy("column").applyInArrow(fit, "column long, fitted string").collect())
-    columns = [json.loads(fitted[index]) for index in range(len(fields))]
+    fitted = pieces.groupBy("column").applyInArrow(fit, "column long, fitted string").collect()
+    columns = [json.loads(column) for _, column in sorted(fitted)]
     return Vocabulary(spark_schema=source.schema.jsonValue(), columns=columns, rows=census.rows)
 
 

@@ -24,6 +24,11 @@ from lakesynth.stages.job import Facts, Job
 from lakesynth.storage import Location
 
 _WORKER = "lakesynth.model.worker"
+_TUNING = {
+    "GOMP_SPINCOUNT": "3000",  # threads that spin long for one another crawl once anything else wants a core
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),  # keep freed tensors' pages, which each step would fault in again
+    "MALLOC_TRIM_THRESHOLD_": str(2**29),
+}
 
 
 def deepspeed_settings(config: Config) -> dict[str, Any]:
@@ -110,8 +115,7 @@ def _failure(spec: Spec, code: int, said: str, kept_log: Location) -> errors.Lak
 
 def _spawn(job: Job, file: Location, output: IO[str]) -> int:
     paths = [str(Path(lakesynth.__file__).parent.parent), os.environ.get("PYTHONPATH")]
-    # Threads that spin long for one another train ten times slower once anything else wants a core.
-    environment = {"GOMP_SPINCOUNT": "3000", **os.environ, "PYTHONPATH": os.pathsep.join(filter(None, paths))}
+    environment = {**_TUNING, **os.environ, "PYTHONPATH": os.pathsep.join(filter(None, paths))}
     environment = {name: value for name, value in environment.items() if name not in ("RANK", "WORLD_SIZE")}
     environment["PYTHONSAFEPATH"] = "1"  # no file in the working directory may stand in for a module
     hostfile, ranks = job.config.train.hostfile, job.config.train.ranks

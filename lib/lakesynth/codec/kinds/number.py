@@ -59,7 +59,7 @@ class Number(Column):
     @cached_property
     def middles(self) -> np.ndarray:
         """A typical number for each choice."""
-        binned = self.bins.quantile(np.arange(len(self.bins)), 0.5) if len(self.bins) else []
+        binned = self.bins.quantile(np.arange(len(self.bins)), 0.5) if len(self.bins) else np.empty(0)
         return np.concatenate([as_floats(self.exact_values), binned])
 
     def word(self, number: float) -> str:

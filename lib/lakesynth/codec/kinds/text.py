@@ -50,7 +50,7 @@ class Text(Column):
 
     @cached_property
     def _choice_of_piece(self) -> dict[str, int]:
-        return {self._tokenizer.id_to_token(word): choice for choice, word in enumerate(self.subwords, 1)}
+        return {str(self._tokenizer.id_to_token(word)): choice for choice, word in enumerate(self.subwords, 1)}
 
     def _split(self, texts: pa.Array) -> list[list[int]]:
         spaced = [" " + text if text else "" for text in texts.to_pylist()]  # as words stand inside a sentence
