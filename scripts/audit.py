@@ -36,7 +36,7 @@ def scores(schedule: PrivateSchedule, runs: int) -> tuple[np.ndarray, np.ndarray
     from lakesynth.model.private import PrivateSteps
 
     column = Category.of(Field(wire="c0", path=("code",), type="string"), [f"v{n}" for n in range(CANARIES + 1)])
-    column.counts = [[0, *[1] * (CANARIES + 1), 0]]  # alike whichever canaries are in
+    column.counts = [[0, 10**6, *[1] * CANARIES, 0]]  # alike whichever canaries are in, and makes them stand out
     vocabulary = Vocabulary(spark_schema={}, columns=[column], rows=ORDINARY)
     grammar, folder = Grammar(vocabulary, {}), fetch(COMPACT)
     pretrained = backbone.load_pretrained(str(folder), weights=True)
@@ -83,7 +83,7 @@ def main() -> None:
         from lakesynth.model.engine import join_ranks
 
         join_ranks()
-        schedule = Budget(args.epsilon, DELTA, selects=False).schedule(ORDINARY, TrainSettings(steps=12, batch=100))
+        schedule = Budget(args.epsilon, DELTA, selects=False).schedule(ORDINARY, TrainSettings(steps=20, batch=100))
         noisy = lower_bound(*scores(schedule, args.runs))
         bare = lower_bound(*scores(schedule.model_copy(update={"noise": 0}), args.runs))
     print(f"claimed epsilon {args.epsilon:g}; lower bound {noisy:.2f} with noise, {bare:.2f} without")

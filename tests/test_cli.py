@@ -133,7 +133,7 @@ def test_evaluate_exits_with_3_on_a_copy_and_keeps_the_report(refused, tmp_path)
 
 
 def test_a_run_that_fails_its_gate_publishes_nothing(spark, source, tmp_path, capsys):
-    strict = ["--set", "evaluate.max_pair_error=0", "--set", "train.steps=1", "--set", "input.where=row_id <= 3000"]
+    strict = ["--set", "evaluate.max_pair_error=0", "--set", "train.steps=1", "--set", "input.exclude=[job, fraud]"]
     with pytest.raises(SystemExit) as stop:
         main(
             [
@@ -154,8 +154,8 @@ def test_a_run_that_fails_its_gate_publishes_nothing(spark, source, tmp_path, ca
 
     (work,) = tmp_path.glob("work/*/work")
     candidates = spark.read.format("delta").load(str(work / "candidates"))
-    assert candidates.where("c4 IN ('School', 'College', 'Bachelors', 'Masters', 'Doctorate')").count() == 3_000
+    assert candidates.where("c4 IN ('School', 'College', 'Bachelors', 'Masters', 'Doctorate')").count() == 12_000
     corpus = spark.read.format("delta").load(str(work / "corpus")).toPandas()
     assert corpus.sentence.str.contains("level is ").all()
-    assert corpus.sentence.str.split(" is ").str[0].nunique() == 11
+    assert corpus.sentence.str.split(" is ").str[0].nunique() == 9
     assert not corpus.sentence.str.contains("row_id").any()

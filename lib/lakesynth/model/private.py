@@ -22,20 +22,25 @@ _SHUFFLED_SHARE = 0.25  # lower than in plain training: each other order thins o
 _GRADIENT_NUMBERS = {"cpu": 2**22, "cuda": 2**30}  # held at once, over all rows of a micro-batch
 
 
-def _table_gradients(table: Table, of_vectors: Tensor) -> dict[nn.Parameter, Tensor]:
-    basis = of_vectors.new_zeros(len(table.own), len(table.knots)).scatter_add_(1, table.knot_ids, table.knot_weights)
-    return {table.own: of_vectors * table.own_scale, table.knots: basis.T @ of_vectors}
+def _dense_basis(table: Table) -> Tensor:
+    """[tokens, knots]"""
+    return table.own.new_zeros(len(table.own), len(table.knots)).scatter_add_(1, table.knot_ids, table.knot_weights)
 
 
 @register_grad_sampler(Lookup)
 def _lookup_gradients(lookup: Lookup, inputs: list[Tensor], backprops: Tensor) -> dict[nn.Parameter, Tensor]:
-    of_vectors = backprops.new_zeros(len(backprops), *lookup.own.shape)
-    return _table_gradients(lookup, of_vectors.scatter_add_(1, inputs[0][..., None].expand_as(backprops), backprops))
+    tokens, own = inputs[0], backprops.new_zeros(len(backprops), *lookup.own.shape)
+    own.scatter_add_(1, tokens[..., None].expand_as(backprops), backprops * lookup.own_scale[tokens])
+    return {lookup.own: own, lookup.knots: _dense_basis(lookup)[tokens].mT @ backprops}
 
 
 @register_grad_sampler(Head)
 def _head_gradients(head: Head, inputs: list[Tensor], backprops: Tensor) -> dict[nn.Parameter, Tensor]:
-    return _table_gradients(head, backprops.mT @ inputs[0]) | {head.bias: backprops.sum(dim=1)}
+    return {
+        head.own: (backprops * head.own_scale.T).mT @ inputs[0],
+        head.knots: (backprops @ _dense_basis(head)).mT @ inputs[0],
+        head.bias: backprops.sum(dim=1),
+    }
 
 
 def secure_uniform(count: int) -> np.ndarray:

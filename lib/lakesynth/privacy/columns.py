@@ -5,7 +5,7 @@ draft column with fine bins. A second release counts the draft's choices, and th
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,6 +30,7 @@ _BINS = 16
 _SPIKE_SHARE = 0.04
 _CELL_DAYS = 128
 _SMALLEST_OCTAVE = 40
+_BLIND: dict[str, Callable[[Field], Column]] = {"key": Key.blind, "identifier": Identifier.blind, "filler": Filler.blind}
 
 
 @dataclass(frozen=True)
@@ -116,8 +117,7 @@ class Domain:
         elif self.kind == "personal":
             column = Personal.blind(field, self.what)
         else:
-            column = Key.blind(field) if self.kind == "key" else Filler.blind(field)
-            column = Identifier.blind(field) if self.kind == "identifier" else column
+            column = _BLIND[self.kind](field)
         column.reason = self.reason
         return column
 
