@@ -14,7 +14,7 @@ def calibrate(decoder: Decoder, seed: int) -> torch.Tensor:
     grammar, rng = decoder.grammar, np.random.default_rng(seed)
     budget = min(_TOKENS / decoder.row_cost, 80_000)
     for size in _ROUNDS:
-        rows = max(int(budget * size / sum(_ROUNDS)), 100)
+        rows = max(int(budget * size / sum(_ROUNDS)), 40)
         unknown = np.zeros((rows, len(grammar.slots)), dtype=bool)
         wanted = np.array([not slot.is_run for slot in grammar.slots])
         expected = decoder.decode(grammar.vocabulary.commonest(rows), unknown, wanted, rng).expected

@@ -44,9 +44,9 @@ class Keeper:
         self._checkpoint.write(safetensors.torch.save(self._both.state_dict() | tally))
 
     @torch.no_grad()
-    def validate(self, grammar: Grammar, corpus: Corpus) -> None:
+    def validate(self, grammar: Grammar, corpus: Corpus, most_rows: int) -> None:
         """Score the average in the sampling order, in nats a row, and keep it if it is the best so far."""
-        rows = corpus.validation[: max(_VALIDATION_TOKENS // grammar.most_tokens, 200)]
+        rows = corpus.validation[: min(max(_VALIDATION_TOKENS // grammar.most_tokens, 200), most_rows)]
         device, total = self.average.starts.device, 0.0
         for some in np.array_split(rows, math.ceil(len(rows) * grammar.most_tokens / 8_192)):
             turns = np.zeros((len(some), len(grammar.slots)))

@@ -42,6 +42,8 @@ def train(network: Network, grammar: Grammar, corpus: Corpus, spec: Spec) -> tup
         take_step = PlainSteps(engine, grammar, corpus, schedule.batch, spec.seed, resumed)
     validates = not spec.private and len(corpus.validation) > 0
 
+    validation_rows = max(schedule.steps * schedule.batch // (2 * _CHECKS), 8)  # a sixth of training's work at most
+
     began = saved = told = time.monotonic()
     spent, progress, stale = tally.seconds, schedule.progress(tally.step, tally.seconds), False
     while progress < 1 and not stale:
@@ -55,7 +57,7 @@ def train(network: Network, grammar: Grammar, corpus: Corpus, spec: Spec) -> tup
         blend_into(keeper.average if leads else None, engine, weight)
         if validates and int(progress * _CHECKS) > int(before * _CHECKS):
             if leads:
-                keeper.validate(grammar, corpus)
+                keeper.validate(grammar, corpus, validation_rows)
             stale = from_first_rank(tally.checks_since_best, device) >= _PATIENCE
         if leads and time.monotonic() - saved >= spec.train.checkpoint_seconds:
             keeper.save()

@@ -30,7 +30,11 @@ _BINS = 16
 _SPIKE_SHARE = 0.04
 _CELL_DAYS = 128
 _SMALLEST_OCTAVE = 40
-_BLIND: dict[str, Callable[[Field], Column]] = {"key": Key.blind, "identifier": Identifier.blind, "filler": Filler.blind}
+_BLIND: dict[str, Callable[[Field], Column]] = {
+    "key": Key.blind,
+    "identifier": Identifier.blind,
+    "filler": Filler.blind,
+}
 
 
 @dataclass(frozen=True)
