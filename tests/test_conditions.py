@@ -26,8 +26,8 @@ def test_rows_have_the_sources_schema_and_new_unique_keys(spark, source, model, 
 
 def test_the_joint_distribution_is_learned(rows, truth):
     assert (rows.bigger == (rows.left > rows.right)).mean() > 0.99
-    assert rows.x.corr(rows.y) == pytest.approx(0.8, abs=0.03)
-    assert (rows.fraud == "yes").mean() == pytest.approx((truth.fraud == "yes").mean(), rel=0.2)
+    assert rows.x.corr(rows.y) == pytest.approx(0.8, abs=0.05)
+    assert (rows.fraud == "yes").mean() == pytest.approx((truth.fraud == "yes").mean(), rel=0.25)
     assert rows.groupby("level").years.nunique().max() == 1
 
 

@@ -134,3 +134,8 @@ def test_times_keep_their_patterns_under_another_session_zone(job):
     assert np.mean([moment.weekday() < 5 and 9 <= moment.hour < 17 for moment in seen]) > 0.99
     assert job.table.where(F.year("until") == 9_999).count() == pytest.approx(2 * ROWS / 3, rel=0.05)
     assert max(job.made["until"].to_pylist()) == END_OF_TIME
+
+
+def test_balancing_a_structs_member_gives_exact_counts(job):
+    rows = lakesynth.load(next(job.folder.glob("work/*/model"))).sample(4_000, balance="nested.side")
+    assert dict(rows.groupBy("nested.side").count().collect()) == {"n": 2_000, "s": 2_000}

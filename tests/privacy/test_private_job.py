@@ -11,7 +11,9 @@ import lakesynth
 from lakesynth import pipeline
 from lakesynth.config import load_config
 from lakesynth.errors import InputError
+from lakesynth.lake.wire import fields_of, flatten
 from lakesynth.privacy.ledger import Ledger
+from lakesynth.stages.split import take_census
 from lakesynth.storage import Location
 from tests.tables import known
 
@@ -93,3 +95,12 @@ def test_a_retry_draws_no_noise_again_and_people_are_bounded(spark, tmp_path):
 def test_zero_stages_that_break_clipping_are_refused(spark, source):
     with pytest.raises(InputError, match="ZeRO stage 2"):
         lakesynth.fit(source, privacy={"epsilon": 1}, train={"deepspeed": {"zero_optimization": {"stage": 2}}})
+
+
+def test_a_private_refresh_splits_as_its_fit_did(spark, source):
+    table = spark.read.parquet(str(source))
+    fields = fields_of(table.schema)
+    plain, private = (
+        take_census(flatten(table, fields), fields, load_config(privacy={"epsilon": e})) for e in (None, 1)
+    )
+    assert (plain.key.name, private.key) == ("row_id", None)

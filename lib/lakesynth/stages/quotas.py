@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow.compute as pc
 from pyspark.sql import SparkSession
 
+from lakesynth.codec.column import NULL
 from lakesynth.codec.conditions import Restriction
 from lakesynth.codec.kinds.category import Category
 from lakesynth.codec.kinds.number import Number
@@ -57,8 +58,17 @@ def groups_of(spark: SparkSession, vocabulary: Vocabulary, settings: SampleSetti
     groups = []
     for choice, count in zip(choices, counts, strict=True):
         fixed = Restriction((np.arange(len(possible)) == choice).astype(float))
-        groups.append(Group(count, Steering(base.restrictions | {index: fixed}, base.certain)))
+        groups.append(Group(count, Steering(base.restrictions | _with_structs(vocabulary, index, fixed), base.certain)))
     return [group for group in groups if group.rows]
+
+
+def _with_structs(vocabulary: Vocabulary, index: int, fixed: Restriction) -> dict[int, Restriction]:
+    """A struct's member has a value only where the structs around it are present."""
+    path, restrictions = vocabulary.fields[index].path, {index: fixed}
+    for outer, column in enumerate(vocabulary.columns):
+        if outer != index and column.field.path == path[: len(column.field.path)] and not fixed.allowed[NULL]:
+            restrictions[outer] = Restriction(np.array([label == "true" for label in column.parts[0].labels], float))
+    return restrictions
 
 
 def apportion(total: int, shares: list[float]) -> list[int]:

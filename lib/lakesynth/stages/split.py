@@ -46,7 +46,10 @@ def take_census(wired: DataFrame, fields: Sequence[Field], config: Config) -> Ce
     rows, *found = wired.agg(F.count("*"), *counts).collect()[0]
     present, distinct = (dict(zip(ids, found[start::2], strict=True)) for start in (0, 1))
 
-    subject = named_subject(fields, config, [f for f in people_ids if FEWEST_PEOPLE <= distinct[f] < present[f]])
+    # A private fit chooses by names alone, and a later run that samples its model again must split as it did.
+    by_name = config.privacy.epsilon is not None
+    likely = [f for f in people_ids if by_name or FEWEST_PEOPLE <= distinct[f] < present[f]]
+    subject = named_subject(fields, config, likely)
     people = rows - present[subject] + distinct[subject] if subject else rows
     if people < FEWEST_PEOPLE:
         what = f"{people} people in {subject.name!r}" if subject and rows else f"{rows} rows"
@@ -54,7 +57,9 @@ def take_census(wired: DataFrame, fields: Sequence[Field], config: Config) -> Ce
             f"The source has {what}. At least {FEWEST_PEOPLE} are needed to learn from without copying them. "
             "Check the source and input.where."
         )
-    return Census(rows, people, subject, next((field for field in ids if distinct[field] == rows), None))
+    return Census(
+        rows, people, subject, next((field for field in ids if distinct[field] == rows and not by_name), None)
+    )
 
 
 def identify(wired: DataFrame, subject: Field | None, key: Field | None) -> DataFrame:
