@@ -133,7 +133,13 @@ def test_evaluate_exits_with_3_on_a_copy_and_keeps_the_report(refused, tmp_path)
 
 
 def test_a_run_that_fails_its_gate_publishes_nothing(spark, source, tmp_path, capsys):
-    strict = ["--set", "evaluate.max_pair_error=0", "--set", "train.steps=1", "--set", "input.exclude=[job, fraud]"]
+    settings = [
+        "evaluate.max_pair_error=0",
+        "evaluate.false_alarm_rate=0.1",
+        "train.steps=1",
+        "input.exclude=[job, fraud]",
+    ]
+    strict = [word for setting in settings for word in ("--set", setting)]
     with pytest.raises(SystemExit) as stop:
         main(
             [
