@@ -15,7 +15,8 @@ import lakesynth
 from lakesynth.lake.session import session
 
 HIDDEN = 0.2
-IMPUTED_ROWS = 3_000
+IMPUTED_ROWS = 2_000
+REFERENCE_ROWS = 10_000
 
 
 def rows_per_second(model: lakesynth.Model, rows: int, where: str | None) -> float:
@@ -38,7 +39,7 @@ def shape_error(real: pd.DataFrame, other: pd.DataFrame) -> float:
 
 
 def compare_imputers(model: lakesynth.Model, train: pd.DataFrame, test: pd.DataFrame) -> None:
-    """The others see the training rows too, with one-hot labels and standardised numbers."""
+    """The others are fitted on some of the training rows, with one-hot labels and standardised numbers."""
     test = test[:IMPUTED_ROWS]
     hidden = test.notna() & (np.random.default_rng(0).random(test.shape) < HIDDEN)
     holed = test.mask(hidden)
@@ -52,7 +53,7 @@ def compare_imputers(model: lakesynth.Model, train: pd.DataFrame, test: pd.DataF
 
     def by(imputer: Any) -> pd.DataFrame:
         ends = np.cumsum([len(numbers), *map(len, labels.values())])
-        first, *blocks = np.split(imputer.fit(encoded(train)).transform(encoded(holed)), ends[:-1], axis=1)
+        first, *blocks = np.split(imputer.fit(encoded(train[:REFERENCE_ROWS])).transform(encoded(holed)), ends[:-1], axis=1)
         chosen = {
             name: known[block.argmax(axis=1)] for (name, known), block in zip(labels.items(), blocks, strict=True)
         }
@@ -61,7 +62,7 @@ def compare_imputers(model: lakesynth.Model, train: pd.DataFrame, test: pd.DataF
     for name, filled in {
         "lakesynth, likeliest": model.impute(holed, likeliest=True).toPandas(),
         "lakesynth, a draw": model.impute(holed).toPandas(),
-        "IterativeImputer": by(IterativeImputer(random_state=0, skip_complete=False, max_iter=3)),
+        "IterativeImputer": by(IterativeImputer(random_state=0, max_iter=3)),
         "KNNImputer": by(KNNImputer()),
     }.items():
         right = np.mean([(filled[label] == test[label])[hidden[label]].mean() for label in labels])

@@ -13,7 +13,7 @@ from tests.tables import fitted
 def untrained():
     """Return a maker of (network, grammar, codes) on the real pretrained backbone, with random heads."""
 
-    def make(columns=None, kinds=None, *, name=COMPACT, text=False):
+    def make(columns=None, kinds=None, *, name=COMPACT, text=False, layers=2, width=64):
         rng = np.random.default_rng(0)
         columns = columns or {
             "colour": ("string", rng.choice(["red", "dark red", "blue"], 400)),
@@ -25,7 +25,7 @@ def untrained():
         grammar = Grammar.in_subwords(vocabulary, tokenizing(tokenizer)) if text else Grammar(vocabulary, {})
         torch.manual_seed(0)
         pretrained = backbone.load_pretrained(str(fetch(name)), weights=True)
-        network = Network(grammar, backbone.cut_config(pretrained, 2, 64))
+        network = Network(grammar, backbone.cut_config(pretrained, layers, width))
         network.start_from(pretrained, grammar, tokenizing(tokenizer))
         torch.nn.init.normal_(network.head.own, std=0.1)
         torch.nn.init.normal_(network.head.knots, std=0.1)

@@ -47,6 +47,13 @@ def test_the_tree_reproduces_each_backbones_states(untrained, name):
         check_backbone(network, *row, name)
 
 
+@pytest.mark.parametrize(("name", "text", "kept"), [(COMPACT, False, True), (TEXT, True, True), (COMPACT, True, False)])
+def test_bf16_is_used_only_where_it_keeps_the_states(untrained, name, text, kept):
+    """Pythia's attention scores are too large for bf16, until its matrices are rescaled for compact rows."""
+    network, grammar, codes = untrained(name=name, text=text, layers=6, width=None)
+    assert check_backbone(network, *as_tensors(grammar, codes[:1], np.zeros((1, len(grammar.slots))), CPU), name) == kept
+
+
 def test_a_clause_of_several_tokens_is_valid_even_untrained(untrained):
     codes_of_place = [f"k{n}" for n in range(2_500)] * 5
     network, grammar, _ = untrained({"place": ("string", codes_of_place)}, {"place": "category"})

@@ -17,7 +17,7 @@ from tests.production.lake import ROOT, SPARK_BIN, spark_options, started, wait_
 
 @pytest.mark.slow
 def test_a_driver_killed_at_each_stage_leaves_the_old_table_and_no_process(lake):
-    old, settings = lake.rows(), ("rows=400", "train.steps=40", "train.checkpoint_seconds=0")
+    old, settings = lake.rows(), ("rows=400", "train.steps=600", "train.checkpoint_seconds=0")
     lake.sql("DELETE FROM {source} WHERE policy_id = 10000")
     files = set(Path(lake.target).glob("*.parquet"))
     under_way = {

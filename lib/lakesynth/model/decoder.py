@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 from lakesynth.codec.column import NULL
 from lakesynth.codec.grammar import CLOSED, Grammar
@@ -46,7 +45,7 @@ class _Walk:
 class Decoder:
     def __init__(self, network: Network, grammar: Grammar, links: Sequence[Link]) -> None:
         self.grammar, self.links = grammar, links
-        self.tree = Tree(network, grammar.most_tokens)
+        self.tree = Tree(network, grammar.most_tokens, network.precision)
         self.bias = network.head.bias.detach().float().clone()
         self._masks = [self._tensor(slot.mask()).log() for slot in grammar.slots]
         self._moves = [self._tensor(slot.moves) for slot in grammar.slots]
@@ -134,10 +133,9 @@ class Decoder:
         distinct, sizes = keys.unique_consecutive(return_counts=True)
         if not len(distinct):
             return
-        blocks = -(-len(distinct) // self.tree.block)
-        by_block = sizes.tensor_split(blocks)
-        block_rows = rows.split([int(block.sum()) for block in by_block] if blocks > 1 else [len(rows)])
-        for members, nodes, counts in zip(block_rows, distinct.tensor_split(blocks), by_block, strict=True):
+        by_block = sizes.split(self.tree.block)
+        block_rows = rows.split([int(block.sum()) for block in by_block] if len(by_block) > 1 else [len(rows)])
+        for members, nodes, counts in zip(block_rows, distinct.split(self.tree.block), by_block, strict=True):
             walk.pending.append((depth, members, nodes // self.grammar.size, nodes % self.grammar.size, counts))
 
     def _step(self, walk: _Walk, depth: int, rows: Tensor, lineage: Tensor, previous: Tensor, sizes: Tensor) -> None:
@@ -161,7 +159,7 @@ class Decoder:
         own = slice(slot.start, slot.start + slot.size)
         first_rows = rows[sizes.cumsum(0) - sizes]  # the rows of a node have the same past, so one speaks for all
         state = walk.state[first_rows] if slot.paths.shape[1] > 1 else 0
-        logits = F.linear(hidden, self.tree.outputs[own]).float().add_(self.bias[own] + self._masks[index][state])
+        logits = self.tree.score(hidden, own).add_(self.bias[own] + self._masks[index][state])
         for place, other_is_cause, decides in self._links.get(index, ()):
             other = walk.codes[first_rows, place].long()[:, None]
             effects = decides[other] if other_is_cause else decides

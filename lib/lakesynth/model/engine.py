@@ -41,6 +41,7 @@ def start_engine(network: Network, settings: dict[str, Any], *, private: bool) -
         config |= {"bf16": {"enabled": False}, "fp16": {"enabled": False}}  # rounding would blur the clipping bound
     optimizer = _optimizer(network, private=private, flattened=zero.get("stage", 0) > 0 or "bf16" in settings)
     engine = deepspeed.initialize(model=network, optimizer=optimizer, config=config)[0]
+    engine.enable_backward_allreduce = distributed.get_world_size() > 1 or zero.get("stage", 0) > 0
     for group in engine.optimizer.param_groups:
         group["peak"] = group["lr"]
     return engine

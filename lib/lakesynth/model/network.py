@@ -19,6 +19,7 @@ from lakesynth.model.tables import Head, Lookup, rank_basis
 
 _SCALE = 0.1  # of a compact token's first vector
 _GATE_SPEED = 10
+NEEDS_FP32 = "lakesynth_needs_fp32"  # in a backbone's config: rounding to bf16 garbles its states
 
 
 class Network(nn.Module):
@@ -39,16 +40,21 @@ class Network(nn.Module):
         repeats = torch.tensor(sizes)
         compact = torch.tensor([not (slot.is_run or slot.subwords) for slot in grammar.slots])
         self.reads_text = not compact.all()
+        self.needs_fp32 = bool(backbone_config.get(NEEDS_FP32))
         self.register_buffer("starts", torch.tensor([slot.start for slot in grammar.slots]), persistent=False)
         self.register_buffer("slot_of_token", torch.arange(len(sizes)).repeat_interleave(repeats), persistent=False)
         self.register_buffer("summed", compact.repeat_interleave(repeats), persistent=False)
+
+    @property
+    def precision(self) -> torch.dtype:
+        return torch.float32 if self.needs_fp32 else fast_dtype(self.starts.device)
 
     def forward(self, tokens: Tensor, slots: Tensor, *, by_row: bool = False) -> Tensor:
         """Return the summed loss of [rows, positions] tokens padded with -1, or each row's.
 
         By row, every module sees rows in its first dimension, as per-sample gradients need.
         """
-        dtype = torch.float32 if by_row else fast_dtype(tokens.device)
+        dtype = torch.float32 if by_row else self.precision
         with torch.autocast(tokens.device.type, dtype, enabled=dtype != torch.float32):
             hidden = self.read(tokens, slots)
             if by_row:
@@ -69,6 +75,8 @@ class Network(nn.Module):
         sums = (terms * F.pad(self.summed[earlier], (1, 0))[..., None]).cumsum(dim=1)
         embedded = self.embed(previous, sums, slots.clamp(min=0))
         positions = torch.arange(tokens.shape[1], device=tokens.device).expand_as(tokens)
+        # In bf16 on a CPU, the fused kernel's backward pass takes five times as long as plain matrix products.
+        self.backbone.config._attn_implementation = "eager" if torch.is_autocast_enabled("cpu") else "sdpa"
         return self.backbone(inputs_embeds=embedded, position_ids=positions, use_cache=False).last_hidden_state
 
     def embed(self, previous: Tensor, sums: Tensor, slots: Tensor) -> Tensor:

@@ -1,5 +1,7 @@
 """Forward passes over a tree of distinct prefixes, so that rows which begin alike share the work."""
 
+import math
+from contextlib import suppress
 from typing import Any
 
 import torch
@@ -8,22 +10,22 @@ from torch.nn import functional as F
 from transformers import AttentionInterface
 
 from lakesynth.errors import InputError
-from lakesynth.model.hardware import fast_dtype
 from lakesynth.model.network import Network
 
 _CACHE_BYTES = {"cpu": 2**29, "cuda": 2**33}
 _MOST_NODES = {"cpu": 2_048, "cuda": 262_144}  # on a CPU, what keeps one step's work in its caches
+_MOST_ERROR = 0.05
 
 
 class Tree:
     """Holds one block of nodes at each depth. Callers walk depth first, so a block's ancestors are always there."""
 
-    def __init__(self, network: Network, most_depth: int) -> None:
+    def __init__(self, network: Network, most_depth: int, dtype: torch.dtype) -> None:
         """Takes the network over: its backbone changes precision and attention."""
-        self.device = network.starts.device
-        dtype, config = fast_dtype(self.device), network.backbone.config
+        self.device, config = network.starts.device, network.backbone.config
         per_node = most_depth * config.hidden_size * 2 * config.num_hidden_layers * dtype.itemsize
-        self.block = max(min(_CACHE_BYTES[self.device.type] // per_node, _MOST_NODES[self.device.type]), 2)
+        most = max(min(_CACHE_BYTES[self.device.type] // per_node, _MOST_NODES[self.device.type]), 2)
+        self.block = 2 ** int(math.log2(most))
         self.most_depth = most_depth
         with torch.no_grad():
             self.previous, terms = network.inputs.vectors().float().chunk(2, dim=-1)
@@ -38,6 +40,8 @@ class Tree:
 
     def grow(self, depth: int, parents: Tensor, tokens: Tensor, slots: Tensor) -> Tensor:
         """Replace the block at a depth by these children of the block above, and return their states."""
+        nodes = len(slots)
+        parents, tokens, slots = (self._padded(one) for one in (parents, tokens, slots))
         own = depth * self.block + torch.arange(len(slots), device=self.device)[:, None]
         if depth:
             previous = self.previous.index_select(0, tokens)
@@ -50,7 +54,16 @@ class Tree:
         embedded = self.network.embed(previous, sums, slots).to(self.outputs.dtype)[:, None]
         position = torch.full((1, 1), depth, device=self.device)
         found = self.network.backbone(inputs_embeds=embedded, position_ids=position, use_cache=False, tree=self)
-        return found.last_hidden_state[:, 0]
+        return found.last_hidden_state[:nodes, 0]
+
+    def score(self, states: Tensor, tokens: slice) -> Tensor:
+        return F.linear(self._padded(states), self.outputs[tokens])[: len(states)].float()
+
+    def _padded(self, rows: Tensor) -> Tensor:
+        """Round the length up to one of a few. On a CPU, a bf16 product of a new shape is compiled, and slowly."""
+        step = 2 ** max(len(rows).bit_length() - 2, 0)
+        missing = min(-len(rows) % step, self.block - len(rows))
+        return F.pad(rows, (0, 0) * (rows.ndim - 1) + (0, missing)) if missing else rows
 
     def attend(self, layer: nn.Module, query: Tensor, key: Tensor, value: Tensor, scaling: float) -> Tensor:
         (nodes, heads, _, size), shared = query.shape, key.shape[1]
@@ -87,14 +100,19 @@ AttentionInterface.register("lakesynth_tree", _attention)
 
 
 @torch.no_grad()
-def check_backbone(network: Network, tokens: Tensor, slots: Tensor, name: str) -> None:
-    """Refuse a backbone whose states in the tree are not those it is trained with. Takes the network over."""
-    expected = network.eval().read(tokens[:1], slots[:1])[0]
-    refusal = InputError(f"model.backbone: {name} does not use plain causal attention. Use one such as gpt2 or Pythia.")
-    tree, root = Tree(network, len(expected)), tokens.new_zeros(1)
-    try:
+def check_backbone(network: Network, tokens: Tensor, slots: Tensor, name: str) -> bool:
+    """Refuse a backbone whose states in the tree are not those it is trained with, and tell whether bf16 keeps them.
+
+    Takes the network over.
+    """
+    expected, root = network.eval().read(tokens[:1], slots[:1])[0], tokens.new_zeros(1)
+
+    def error(dtype: torch.dtype) -> float:
+        tree = Tree(network, len(expected), dtype)
         found = [tree.grow(depth, root, tokens[:1, depth - 1], slots[:1, depth]) for depth in range(len(expected))]
-    except (KeyError, TypeError, RuntimeError) as error:
-        raise refusal from error
-    if not tree._caches or (torch.cat(found) - expected).norm() > 0.1 * expected.norm():
-        raise refusal
+        return float((torch.cat(found) - expected).norm() / expected.norm()) if tree._caches else math.inf
+
+    with suppress(KeyError, TypeError, RuntimeError):
+        if error(torch.float32) < _MOST_ERROR:
+            return error(torch.bfloat16) < _MOST_ERROR
+    raise InputError(f"model.backbone: {name} does not use plain causal attention. Use one such as gpt2 or Pythia.")

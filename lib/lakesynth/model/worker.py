@@ -28,7 +28,7 @@ from lakesynth.model.batches import as_tensors
 from lakesynth.model.calibrate import calibrate
 from lakesynth.model.corpus import Corpus
 from lakesynth.model.decoder import Decoder
-from lakesynth.model.network import Network
+from lakesynth.model.network import NEEDS_FP32, Network
 from lakesynth.model.pretrained import fetch
 from lakesynth.model.spec import Spec
 from lakesynth.model.tree import check_backbone
@@ -47,7 +47,8 @@ def start_network(spec: Spec, vocabulary: Vocabulary) -> tuple[Network, Card]:
     network = Network(grammar, config)
     network.start_from(pretrained, grammar, tokenize)
     tokens, slots = as_tensors(grammar, vocabulary.commonest(1), np.zeros((1, len(grammar.slots))), torch.device("cpu"))
-    check_backbone(copy.deepcopy(network), tokens[:, :12], slots[:, :12], name)
+    if not check_backbone(copy.deepcopy(network), tokens[:, :12], slots[:, :12], name):
+        network.needs_fp32 = config[NEEDS_FP32] = True
 
     shareable = vocabulary.with_columns([column.shareable() for column in vocabulary.columns])
     label = Path(name).name if Path(name).is_absolute() else name
