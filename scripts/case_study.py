@@ -64,7 +64,9 @@ def tariff(table: pd.DataFrame) -> pd.DataFrame:
 def errors(train: pd.DataFrame, test: pd.DataFrame) -> tuple[dict[str, float], pd.Series]:
     """Fit ClaimNb on `train`. Return the errors on `test`, and the Poisson model's coefficients."""
     found, x = {}, plain_features(train)
-    forest = RandomForestRegressor(40, min_samples_leaf=20, max_features=0.3, max_samples=0.5, n_jobs=-1, random_state=0)
+    forest = RandomForestRegressor(
+        40, min_samples_leaf=20, max_features=0.3, max_samples=0.5, n_jobs=-1, random_state=0
+    )
     for name, model in {"Linear model, MSE": LinearRegression(), "Random forest, MSE": forest}.items():
         predicted = model.fit(x, train["ClaimNb"]).predict(plain_features(test).reindex(columns=x.columns))
         found[name] = mean_squared_error(test["ClaimNb"], predicted)

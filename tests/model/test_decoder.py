@@ -51,7 +51,9 @@ def test_the_tree_reproduces_each_backbones_states(untrained, name):
 def test_bf16_is_used_only_where_it_keeps_the_states(untrained, name, text, kept):
     """Pythia's attention scores are too large for bf16, until its matrices are rescaled for compact rows."""
     network, grammar, codes = untrained(name=name, text=text, layers=6, width=None)
-    assert check_backbone(network, *as_tensors(grammar, codes[:1], np.zeros((1, len(grammar.slots))), CPU), name) == kept
+    assert (
+        check_backbone(network, *as_tensors(grammar, codes[:1], np.zeros((1, len(grammar.slots))), CPU), name) == kept
+    )
 
 
 def test_a_clause_of_several_tokens_is_valid_even_untrained(untrained):

@@ -14,6 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from lakesynth.allocator import KEEP_PAGES
 from lakesynth.errors import SetupError
 from lakesynth.lake import jars
 from lakesynth.lake.faults import explained
@@ -120,6 +121,7 @@ def _local_settings() -> dict[str, str]:
         "spark.sql.artifact.isolation.enabled": "false",
         "spark.python.sql.dataFrameDebugging.enabled": "false",
         "spark.databricks.delta.snapshotPartitions": "1",
+        **{f"spark.executorEnv.{name}": value for name, value in KEEP_PAGES.items()},
     }
 
 

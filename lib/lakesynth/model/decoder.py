@@ -39,6 +39,7 @@ class _Walk:
     masks: Mapping[int, Tensor]
     generator: torch.Generator
     likeliest: bool
+    lockstep: list[int] | None  # the slot at each depth, where that is the same for all rows
     pending: list[tuple[int, Tensor, Tensor, Tensor, Tensor]] = field(default_factory=list)
 
 
@@ -89,13 +90,16 @@ class Decoder:
         free = (wanted & ~known[: 1 if alike else rows]).astype(bool)
         agenda = np.sort(np.where(free, np.arange(len(slots)), len(slots)), axis=1)
         agenda = np.pad(np.where(agenda < len(slots), agenda, -1), ((0, 0), (0, 1)), constant_values=-1)
-        codes = codes.copy()
+        codes = codes.copy(order="F")
         for index, slot in enumerate(slots):
-            codes[~known[:, index], slot.place : slot.place + slot.part.length] = -1
+            np.copyto(codes[:, slot.place : slot.place + slot.part.length], -1, where=~known[:, index, None])
+        lockstep = None
+        if rows and alike and all(slot.is_single for slot in slots):
+            lockstep = [*spelled[1][0].tolist(), *np.flatnonzero(free[0]).tolist()] if free.any() else []
 
         zeros = torch.zeros(rows, dtype=torch.long, device=device)
         walk = _Walk(
-            self._tensor(codes),
+            self._tensor(codes.T).T,
             spelled=self._tensor(spelled[0]),
             spelled_slots=self._tensor(spelled[1]),
             agenda=self._tensor(agenda).expand(rows, -1),
@@ -106,6 +110,7 @@ class Decoder:
             masks={index: self._tensor(slots[index].mask(weights)) for index, weights in (allowed or {}).items()},
             generator=torch.Generator(device).manual_seed(int(rng.integers(2**63))),
             likeliest=likeliest,
+            lockstep=lockstep,
         )
         self._branch(walk, 0, torch.arange(rows, device=device), zeros, zeros)
         while walk.pending:
@@ -122,17 +127,22 @@ class Decoder:
 
     def _branch(self, walk: _Walk, depth: int, rows: Tensor, parents: Tensor, tokens: Tensor) -> None:
         """Group the unfinished rows into the nodes of the next depth, and queue those in blocks."""
-        slots = walk.agenda[rows, walk.done[rows]]
-        if depth < walk.spelled.shape[1]:
-            spelled = walk.spelled_slots[rows, depth]
-            slots = torch.where((spelled >= 0) & (slots >= 0), spelled, slots)
-        keys = (slots * self.tree.block + parents) * self.grammar.size + tokens
-        keys, order = keys.sort(stable=True)
-        finished = int((slots < 0).sum())
-        keys, rows = keys[finished:], rows[order[finished:]]
-        distinct, sizes = keys.unique_consecutive(return_counts=True)
-        if not len(distinct):
+        keys = parents * self.grammar.size + tokens
+        if walk.lockstep is None:
+            slots = walk.agenda[rows, walk.done[rows]]
+            if depth < walk.spelled.shape[1]:
+                spelled = walk.spelled_slots[rows, depth]
+                slots = torch.where((spelled >= 0) & (slots >= 0), spelled, slots)
+            keys, rows = (keys + slots * self.tree.block * self.grammar.size)[slots >= 0], rows[slots >= 0]
+        elif depth < len(walk.lockstep):
+            keys += walk.lockstep[depth] * self.tree.block * self.grammar.size
+        else:
             return
+        if not len(rows):
+            return
+        keys, order = _sorted(keys)
+        rows = rows.index_select(0, order)
+        distinct, sizes = keys.unique_consecutive(return_counts=True)
         by_block = sizes.split(self.tree.block)
         block_rows = rows.split([int(block.sum()) for block in by_block] if len(by_block) > 1 else [len(rows)])
         for members, nodes, counts in zip(block_rows, distinct.split(self.tree.block), by_block, strict=True):
@@ -143,21 +153,26 @@ class Decoder:
         slots = lineage // self.tree.block
         hidden = self.tree.grow(depth, lineage % self.tree.block, previous, slots)
         nodes = torch.repeat_interleave(sizes, output_size=len(rows))
-        tokens = walk.spelled[rows, depth] if depth < walk.spelled.shape[1] else torch.full_like(rows, -1)
-        free = (tokens < 0).nonzero()[:, 0]
-        met, counts = slots[nodes[free]].unique_consecutive(return_counts=True)
-        for index, places in zip(met.tolist(), free.split(counts.tolist()), strict=True):
-            used, own, members = nodes[places].unique_consecutive(return_inverse=True, return_counts=True)
-            states = hidden if len(used) == len(hidden) else hidden[used]
-            drawn = self._draw(walk, index, states, rows[places], own, members)
-            self._record(walk, index, rows[places], drawn)
-            tokens[places] = drawn + self.grammar.slots[index].start
+        if depth < walk.spelled.shape[1]:
+            tokens = walk.spelled[:, depth].index_select(0, rows)
+        else:
+            tokens = torch.full_like(rows, -1)
+        if walk.lockstep is None:
+            free = (tokens < 0).nonzero()[:, 0]
+            met, counts = slots[nodes[free]].unique_consecutive(return_counts=True)
+            for index, places in zip(met.tolist(), free.split(counts.tolist()), strict=True):
+                used, own, members = nodes[places].unique_consecutive(return_inverse=True, return_counts=True)
+                drawn = self._draw(walk, index, hidden[used], rows[places], own, members)
+                tokens[places] = self._record(walk, index, rows[places], drawn)
+        elif depth >= walk.spelled.shape[1]:
+            index = walk.lockstep[depth]
+            tokens = self._record(walk, index, rows, self._draw(walk, index, hidden, rows, nodes, sizes))
         self._branch(walk, depth + 1, rows, nodes, tokens)
 
     def _draw(self, walk: _Walk, index: int, hidden: Tensor, rows: Tensor, nodes: Tensor, sizes: Tensor) -> Tensor:
         slot = self.grammar.slots[index]
         own = slice(slot.start, slot.start + slot.size)
-        first_rows = rows[sizes.cumsum(0) - sizes]  # the rows of a node have the same past, so one speaks for all
+        first_rows = rows.index_select(0, sizes.cumsum(0) - sizes)  # a node's rows have one past, so one speaks for all
         state = walk.state[first_rows] if slot.paths.shape[1] > 1 else 0
         logits = self.tree.score(hidden, own).add_(self.bias[own] + self._masks[index][state])
         for place, other_is_cause, decides in self._links.get(index, ()):
@@ -179,12 +194,14 @@ class Decoder:
         rising = self._tensor(np.argsort(slot.part.ranks))  # of ordered choices, the median errs least
         return rising[_invert(shares[:, rising], nodes, torch.full(rows.shape, 0.5, device=rows.device))]
 
-    def _record(self, walk: _Walk, index: int, rows: Tensor, drawn: Tensor) -> None:
+    def _record(self, walk: _Walk, index: int, rows: Tensor, drawn: Tensor) -> Tensor:
+        """Note what the rows drew within a slot, and return it as tokens of the whole grammar."""
         slot = self.grammar.slots[index]
         if slot.is_single:
-            walk.codes[rows, slot.place] = drawn.int()
-            walk.done[rows] += 1
-            return
+            walk.codes[:, slot.place].scatter_(0, rows, drawn.int())
+            if walk.lockstep is None:
+                walk.done[rows] += 1
+            return drawn + slot.start
         state = walk.state[rows]
         if slot.is_run:
             complete, state = (drawn == NULL) | (state + 2 == slot.part.length), state + 1
@@ -195,6 +212,16 @@ class Decoder:
             walk.codes[rows, slot.place] = torch.where(complete, CLOSED - 1 - state, -1).int()
         walk.state[rows] = torch.where(complete, 0, state)
         walk.done[rows] += complete
+        return drawn + slot.start
+
+
+def _sorted(keys: Tensor) -> tuple[Tensor, Tensor]:
+    """Sort stably. On a CPU, numpy sorts keys that carry their own places several times as fast."""
+    bits = len(keys).bit_length()
+    if keys.is_cuda or int(keys.max()).bit_length() + bits > 63:
+        return tuple(keys.sort(stable=True))  # type: ignore[return-value]
+    packed = np.sort(keys.numpy() << bits | np.arange(len(keys)))
+    return torch.from_numpy(packed >> bits), torch.from_numpy(packed & (2**bits - 1))
 
 
 def _stratified(count: int, generator: torch.Generator) -> Tensor:
@@ -203,14 +230,14 @@ def _stratified(count: int, generator: torch.Generator) -> Tensor:
     Each row is still an exact draw from the model. But neighbours in the tree have similar distributions, so
     together they stray less from it than independent draws would.
     """
-    shape = (-(-count // _STRATUM), _STRATUM)
-    strata, within = torch.rand((2, *shape), generator=generator, device=generator.device)
-    return ((strata.argsort(dim=1) + within) / _STRATUM).flatten()[:count]
+    stride, shift = torch.rand((2, -(-count // _STRATUM), 1), generator=generator, device=generator.device).double()
+    odd_stride = 2 * (stride * _STRATUM / 2).floor() + 1  # so that a run meets every stratum once
+    return (odd_stride * (torch.arange(_STRATUM, device=generator.device) / _STRATUM) + shift).frac_().flatten()[:count]
 
 
 def _invert(shares: Tensor, nodes: Tensor, uniform: Tensor) -> Tensor:
     """Return each row's token at a quantile of its node's distribution. A token without mass is never met."""
     cumulative = shares.cumsum(dim=1, dtype=torch.float64)
-    wanted = cumulative[nodes, -1] * uniform.double().clamp(1e-9, 1 - 1e-9) + 2 * nodes
+    wanted = cumulative[:, -1].index_select(0, nodes) * uniform.double().clamp(1e-9, 1 - 1e-9) + 2 * nodes
     cumulative += 2 * torch.arange(len(shares), device=shares.device)[:, None]
     return torch.searchsorted(cumulative.flatten(), wanted) - nodes * shares.shape[1]

@@ -84,7 +84,7 @@ class Tree:
             scores = torch.ops.aten._embedding_bag_per_sample_weights_backward(
                 queries, keys.flatten(0, 1), places.flatten(), bags * places.shape[1], bag_of_place, 0
             ).view_as(places)
-            weights = scores.softmax(dim=1)
+            weights = scores.T.contiguous().softmax(dim=0).T.contiguous()  # a short last dimension is not vectorised
             mixed = F.embedding_bag(places, values.flatten(0, 1), per_sample_weights=weights, mode="sum")
         else:
             met, carried = (F.embedding(places, cache.flatten(0, 1))[:, None] for cache in (keys, values))

@@ -6,6 +6,7 @@ Under a launcher it is one rank. Without one it is the only rank, or hands over 
 """
 
 import copy
+import gc
 import os
 import sys
 import threading
@@ -65,6 +66,7 @@ def fit(spec: Spec) -> None:
     device = join_ranks()
     network, card = start_network(spec, Vocabulary.model_validate_json(Location(spec.vocabulary).read()))
     corpus = Corpus.read(spec.corpus, card.vocabulary.width)
+    gc.freeze()  # spares the collector torch's and transformers' millions of objects
     network, card.training = train(network.to(device), card.grammar, corpus, spec)
     if torch.distributed.get_rank() == 0:
         if not spec.private:

@@ -1,5 +1,6 @@
 """The decoder inside Spark. A shard's rows depend only on the seed and its row numbers, so retries repeat them."""
 
+import gc
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -62,7 +63,12 @@ class _Recipe:
             device = f"cuda:{visible.index(gpus[0]) if gpus[0] in visible else gpus[0]}"
         else:  # A local session assigns no GPU, and nothing else competes for this machine's.
             device = "cuda" if self.local and torch.cuda.is_available() else "cpu"
-        return load(self.model, self.weights, device)
+        loads, sampler = load.cache_info().misses, load(self.model, self.weights, device)
+        if load.cache_info().misses > loads:  # Spark collects garbage after each task, and would walk all of torch
+            gc.unfreeze()
+            gc.collect()
+            gc.freeze()
+        return sampler
 
     def draw(self, rows: np.ndarray, attempt: int = 0, *, typical: bool = False) -> Draw:
         return Draw(np.random.default_rng([self.seed, int(rows[0]), attempt]), rows, self.total, typical)

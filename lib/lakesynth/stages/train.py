@@ -14,6 +14,7 @@ import psutil
 
 import lakesynth
 from lakesynth import errors
+from lakesynth.allocator import KEEP_PAGES
 from lakesynth.config import Config
 from lakesynth.errors import InputError, SetupError, TrainingError
 from lakesynth.lake.faults import FULL_DISK, FULL_DISK_SIGNS
@@ -24,11 +25,7 @@ from lakesynth.stages.job import Facts, Job
 from lakesynth.storage import Location
 
 _WORKER = "lakesynth.model.worker"
-_TUNING = {
-    "GOMP_SPINCOUNT": "3000",  # threads that spin long for one another crawl once anything else wants a core
-    "MALLOC_MMAP_THRESHOLD_": str(2**25),  # keep freed tensors' pages, which each step would fault in again
-    "MALLOC_TRIM_THRESHOLD_": str(2**29),
-}
+_TUNING = KEEP_PAGES | {"GOMP_SPINCOUNT": "3000"}  # threads that spin long crawl once anything else wants a core
 
 
 def deepspeed_settings(config: Config) -> dict[str, Any]:
