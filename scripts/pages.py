@@ -13,7 +13,7 @@ def markdown(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 def fill(page: str, name: str, text: str) -> None:
     place = rf"(?<=<!-- {name} -->).*?(?=<!-- end -->)"
-    filled, found = re.subn(place, lambda _: f"\n\n{text}\n\n", (DOCS / page).read_text(), flags=re.DOTALL)
+    filled, found = re.subn(place, lambda _: f"\n\n{text}\n\n", (DOCS / page).read_text(), count=1, flags=re.DOTALL)
     if not found:
         raise SystemExit(f"docs/{page} marks no place for {name}.")
     (DOCS / page).write_text(filled)
