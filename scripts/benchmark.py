@@ -128,7 +128,7 @@ def tables(results: pd.DataFrame) -> str:
 @cache
 def warm_up() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        lakesynth.fit(portfolio(2_000, 0).to_pandas(), train={"steps": 20}, workdir=folder)
+        lakesynth.fit(portfolio(2_000, 0).to_pandas(), train={"steps": 100}, workdir=folder)
 
 
 def main() -> None:

@@ -16,7 +16,6 @@ from lakesynth.lake.session import session
 
 HIDDEN = 0.2
 IMPUTED_ROWS = 2_000
-REFERENCE_ROWS = 10_000
 
 
 def rows_per_second(model: lakesynth.Model, rows: int, where: str | None) -> float:
@@ -39,7 +38,7 @@ def shape_error(real: pd.DataFrame, other: pd.DataFrame) -> float:
 
 
 def compare_imputers(model: lakesynth.Model, train: pd.DataFrame, test: pd.DataFrame) -> None:
-    """The others are fitted on some of the training rows, with one-hot labels and standardised numbers."""
+    """The others are fitted on the training rows, with one-hot labels and standardised numbers."""
     test = test[:IMPUTED_ROWS]
     hidden = test.notna() & (np.random.default_rng(0).random(test.shape) < HIDDEN)
     holed = test.mask(hidden)
@@ -54,7 +53,7 @@ def compare_imputers(model: lakesynth.Model, train: pd.DataFrame, test: pd.DataF
     def by(imputer: Any) -> pd.DataFrame:
         ends = np.cumsum([len(numbers), *map(len, labels.values())])
         first, *blocks = np.split(
-            imputer.fit(encoded(train[:REFERENCE_ROWS])).transform(encoded(holed)), ends[:-1], axis=1
+            imputer.fit(encoded(train)).transform(encoded(holed)), ends[:-1], axis=1
         )
         chosen = {
             name: known[block.argmax(axis=1)] for (name, known), block in zip(labels.items(), blocks, strict=True)

@@ -7,7 +7,7 @@ import torch
 
 from lakesynth.model.batches import as_tensors
 from lakesynth.model.calibrate import calibrate
-from lakesynth.model.decoder import Decoder
+from lakesynth.model.decoder import Decoder, _sample
 from lakesynth.model.pretrained import COMPACT, TEXT
 from lakesynth.model.tree import check_backbone
 
@@ -54,6 +54,16 @@ def test_bf16_is_used_only_where_it_keeps_the_states(untrained, name, text, kept
     assert (
         check_backbone(network, *as_tensors(grammar, codes[:1], np.zeros((1, len(grammar.slots))), CPU), name) == kept
     )
+
+
+@pytest.mark.parametrize("size", [7, 128, 301])
+def test_tokens_are_drawn_by_their_shares_however_many_there_are(size):
+    generator = torch.Generator().manual_seed(0)
+    shares = torch.rand(size, generator=generator) ** 4 * (torch.arange(size) % 50 < 5)
+    shares /= shares.sum()
+    found = _sample(shares.expand(40_000, -1), torch.arange(40_000), generator).bincount(minlength=size) / 40_000
+    assert not found[shares == 0].any()
+    assert (found - shares).abs().max() < 0.005
 
 
 def test_a_clause_of_several_tokens_is_valid_even_untrained(untrained):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from lakesynth.codec.column import NULL
 from lakesynth.codec.grammar import CLOSED, Grammar
@@ -14,6 +15,7 @@ from lakesynth.model.network import Network
 from lakesynth.model.tree import Tree
 
 _STRATUM = 128
+_GROUP = 32
 _SHUT = -1e4  # a logit's penalty for breaking a link: it loses to any other, yet wins when none is left
 
 
@@ -176,10 +178,11 @@ class Decoder:
         state = walk.state[first_rows] if slot.paths.shape[1] > 1 else 0
         logits = self.tree.score(hidden, own).add_(self.bias[own] + self._masks[index][state])
         for place, other_is_cause, decides in self._links.get(index, ()):
-            other = walk.codes[first_rows, place].long()[:, None]
+            other, other_of_node = walk.codes[first_rows, place].long().unique(return_inverse=True)
+            other = other[:, None]
             effects = decides[other] if other_is_cause else decides
             shut = effects != (torch.arange(slot.size, device=other.device) if other_is_cause else other)
-            logits.add_(shut & (effects != FREE) & (other >= 0), alpha=_SHUT)
+            logits += ((shut & (effects != FREE) & (other >= 0)) * _SHUT).index_select(0, other_of_node)
         if index in walk.masks:
             before = logits.logsumexp(dim=1)
             logits += walk.masks[index][state].log()
@@ -188,7 +191,7 @@ class Decoder:
         walk.expected[own] += sizes.float() @ shares
 
         if not walk.likeliest:
-            return _invert(shares, nodes, _stratified(len(rows), walk.generator))
+            return _sample(shares, nodes, walk.generator)
         if slot.part.ranks is None or not slot.is_single:
             return shares.argmax(dim=1)[nodes]
         rising = self._tensor(np.argsort(slot.part.ranks))  # of ordered choices, the median errs least
@@ -222,6 +225,17 @@ def _sorted(keys: Tensor) -> tuple[Tensor, Tensor]:
         return tuple(keys.sort(stable=True))  # type: ignore[return-value]
     packed = np.sort(keys.numpy() << bits | np.arange(len(keys)))
     return torch.from_numpy(packed >> bits), torch.from_numpy(packed & (2**bits - 1))
+
+
+def _sample(shares: Tensor, nodes: Tensor, generator: torch.Generator) -> Tensor:
+    """Draw each row's token. Among many tokens, drawing a group of them first saves summing up all."""
+    uniform = _stratified(len(nodes), generator)
+    if shares.numel() <= 4 * _GROUP * len(nodes):
+        return _invert(shares, nodes, uniform)
+    grouped = F.pad(shares, (0, -shares.shape[1] % _GROUP)).unflatten(1, (-1, _GROUP))
+    groups = _invert(grouped.sum(dim=2), nodes, uniform)
+    within = F.normalize(grouped.flatten(0, 1).index_select(0, nodes * grouped.shape[1] + groups), p=1, eps=1e-38)
+    return groups * _GROUP + _sample(within, torch.arange(len(nodes), device=nodes.device), generator)
 
 
 def _stratified(count: int, generator: torch.Generator) -> Tensor:
