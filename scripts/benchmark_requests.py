@@ -52,9 +52,7 @@ def compare_imputers(model: lakesynth.Model, train: pd.DataFrame, test: pd.DataF
 
     def by(imputer: Any) -> pd.DataFrame:
         ends = np.cumsum([len(numbers), *map(len, labels.values())])
-        first, *blocks = np.split(
-            imputer.fit(encoded(train)).transform(encoded(holed)), ends[:-1], axis=1
-        )
+        first, *blocks = np.split(imputer.fit(encoded(train)).transform(encoded(holed)), ends[:-1], axis=1)
         chosen = {
             name: known[block.argmax(axis=1)] for (name, known), block in zip(labels.items(), blocks, strict=True)
         }
