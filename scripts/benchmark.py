@@ -30,7 +30,7 @@ from lakesynth.example import portfolio
 from lakesynth.lake.session import session
 from lakesynth.storage import Location
 
-OURS = {"lakesynth": {}, "lakesynth, private": {"privacy": {"epsilon": EPSILON, "delta": DELTA}}}
+OURS: dict[str, Any] = {"lakesynth": {}, "lakesynth, private": {"privacy": {"epsilon": EPSILON, "delta": DELTA}}}
 TIMED_ROWS, PEER_TIMED_ROWS = 2_000_000, 300_000
 COLUMNS = {
     "runs": ("Runs", "{:.0f}"),
@@ -84,7 +84,7 @@ def run_peer(name: str, train: Path, folder: Path, seed: int, cap: int, out: Pat
         subprocess.run([python, "-m", "pip", "install", "--quiet", package, "pyarrow", "packaging"], check=True)
     arguments = [name, train, folder, seed, cap, PEER_TIMED_ROWS if seed == 0 and name == "TabularARGN" else 0]
     with (folder / "log.txt").open("w") as log:
-        command = [python, Path(__file__).resolve().with_name("peers.py"), *map(str, arguments)]
+        command = [str(word) for word in (python, Path(__file__).resolve().with_name("peers.py"), *arguments)]
         subprocess.run(command, stdout=log, stderr=log, cwd=folder)
     if not (folder / "times.json").exists():
         raise SystemExit(f"{name} failed. See {folder / 'log.txt'}")
