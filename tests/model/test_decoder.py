@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import torch
 
+from lakesynth.codec.links import find_links
 from lakesynth.model.batches import as_tensors
 from lakesynth.model.calibrate import calibrate
 from lakesynth.model.decoder import Decoder, _sample
@@ -83,6 +84,15 @@ def test_the_text_spelling_gives_valid_rows_and_obeys_masks(untrained):
     codes = draw(decoder, 300, allowed={index: np.array([label != "blue" for label in slot.part.labels]) * 1.0})
     assert all((slot.counts[codes[:, slot.place]] > 0).all() for slot in grammar.slots)
     assert {slot.part.labels[choice] for choice in codes[:, slot.place]} <= {"red", "dark red"}
+
+
+@pytest.mark.parametrize("text", [False, True])
+def test_a_column_that_decides_another_does_so_even_untrained(untrained, text):
+    towns = np.random.default_rng(0).integers(12, size=600)
+    columns = {"town": ("string", [f"old town {n}" for n in towns]), "zone": ("string", [f"z {n % 4}" for n in towns])}
+    network, grammar, codes = untrained(columns, dict.fromkeys(columns, "category"), text=text)
+    decoder = Decoder(network, grammar, find_links(grammar, codes, np.arange(len(codes))))
+    assert {tuple(row) for row in draw(decoder, 300)} <= {tuple(row) for row in codes}
 
 
 def test_calibration_restores_the_marginals_of_a_skewed_model(untrained):

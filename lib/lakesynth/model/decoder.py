@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from lakesynth.codec.column import NULL
-from lakesynth.codec.grammar import CLOSED, Grammar
+from lakesynth.codec.grammar import CLOSED, Grammar, Slot
 from lakesynth.codec.links import FREE, Link
 from lakesynth.model.network import Network
 from lakesynth.model.tree import Tree
@@ -55,7 +55,7 @@ class Decoder:
         self._links: dict[int, list[tuple[int, bool, Tensor]]] = {}  # by slot: other's place, is it the cause, map
         for link in links:
             for slot, other in ((link.cause, link.effect), (link.effect, link.cause)):
-                if grammar.slots[slot].is_single:
+                if grammar.slots[slot].is_single or grammar.slots[slot].subwords:
                     entry = (grammar.slots[other].place, other == link.cause, self._tensor(np.array(link.decides)))
                     self._links.setdefault(slot, []).append(entry)
 
@@ -181,8 +181,9 @@ class Decoder:
             other, other_of_node = walk.codes[first_rows, place].long().unique(return_inverse=True)
             other = other[:, None]
             effects = decides[other] if other_is_cause else decides
-            shut = effects != (torch.arange(slot.size, device=other.device) if other_is_cause else other)
-            logits += ((shut & (effects != FREE) & (other >= 0)) * _SHUT).index_select(0, other_of_node)
+            shut = effects != (torch.arange(len(slot.counts), device=other.device) if other_is_cause else other)
+            penalties = ((shut & (effects != FREE) & (other >= 0)) * _SHUT).index_select(0, other_of_node)
+            logits += penalties if slot.is_single else self._by_token(slot, penalties, walk.state[first_rows])
         if index in walk.masks:
             before = logits.logsumexp(dim=1)
             logits += walk.masks[index][state].log()
@@ -196,6 +197,13 @@ class Decoder:
             return shares.argmax(dim=1)[nodes]
         rising = self._tensor(np.argsort(slot.part.ranks))  # of ordered choices, the median errs least
         return rising[_invert(shares[:, rising], nodes, torch.full(rows.shape, 0.5, device=rows.device))]
+
+    def _by_token(self, slot: Slot, penalties: Tensor, states: Tensor) -> Tensor:
+        """Give each next sub-word the mildest penalty of the choices that it leads to."""
+        used = (slot.paths >= 0) & (slot.counts > 0)[:, None]
+        choices, before, tokens = map(self._tensor, (used.nonzero()[0], slot.states[used], slot.paths[used]))
+        along = penalties[:, choices].masked_fill_(before != states[:, None], _SHUT)
+        return along.new_full((len(along), slot.size), _SHUT).scatter_reduce_(1, tokens.expand_as(along), along, "amax")
 
     def _record(self, walk: _Walk, index: int, rows: Tensor, drawn: Tensor) -> Tensor:
         """Note what the rows drew within a slot, and return it as tokens of the whole grammar."""
