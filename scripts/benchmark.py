@@ -81,7 +81,9 @@ def run_peer(name: str, train: Path, folder: Path, seed: int, cap: int, out: Pat
     python = out / "env" / package.partition("==")[0] / "bin" / "python"
     if not python.exists():
         subprocess.run([sys.executable, "-m", "venv", python.parent.parent], check=True)
-        subprocess.run([python, "-m", "pip", "install", "--quiet", package, "packaging", "pandas", "pyarrow"], check=True)
+        subprocess.run(
+            [python, "-m", "pip", "install", "--quiet", package, "packaging", "pandas", "pyarrow"], check=True
+        )
     arguments = [name, train, folder, seed, cap, PEER_TIMED_ROWS if seed == 0 and name == "TabularARGN" else 0]
     with (folder / "log.txt").open("w") as log:
         command = [str(word) for word in (python, Path(__file__).resolve().with_name("peers.py"), *arguments)]

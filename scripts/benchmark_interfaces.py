@@ -128,7 +128,9 @@ def main() -> None:
                 seconds.setdefault(f"{table}, {interface}", {})[feature] = round(time.monotonic() - began)
                 print(table, interface, feature, f"{time.monotonic() - began:.1f} s", flush=True)
                 kept.write_text(json.dumps(seconds))
-    times = pd.DataFrame(seconds).reindex(list(commands())).dropna(how="all").astype("Int64").astype("string").fillna("")
+    times = (
+        pd.DataFrame(seconds).reindex(list(commands())).dropna(how="all").astype("Int64").astype("string").fillna("")
+    )
     fill("benchmarks.md", "interfaces", markdown(["Seconds", *times.columns], times.itertuples()))
 
 
