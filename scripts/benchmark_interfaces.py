@@ -58,7 +58,7 @@ def commands() -> dict[str, list[str]]:
         "where": ["sample", "model", "filtered", "--where", WHERE],
         "given": ["sample", "model", "completed", "--given", "given.parquet"],
         "impute": ["impute", "model", "source", "imputed"],
-        "evaluate": ["evaluate", "source", "sampled", "--out", "report"],
+        "evaluate": ["evaluate", "source", "sampled", "--out", "report", "--set", "evaluate.allow_unverified=true"],
         "text": ["run", "source", "text", "--config", "text.json"],
     }
 
