@@ -28,7 +28,7 @@ def synthesize(source: Path) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, Any]
         target, workdir = Path(folder, "synthetic.parquet"), Path(folder, "runs")
         print(lakesynth.run(source, target, workdir=workdir, keep_work=True, privacy=PRIVACY))
         real = pd.read_parquet(source)
-        splits = pd.read_parquet(next(workdir.glob("*/work/rows"))).set_index(f"c{real.columns.get_loc('IDpol')}")
+        splits = pd.read_parquet(next(workdir.glob("*/*/rows"))).set_index(f"c{real.columns.get_loc('IDpol')}")
         real["held_out"] = real["IDpol"].map(splits["split"]).isin(["holdout", "reference"])
         return real, pd.read_parquet(target), json.loads(next(workdir.glob("*/reports/*/metrics.json")).read_text())
 
