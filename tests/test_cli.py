@@ -74,6 +74,13 @@ def test_help_and_option_errors_import_nothing_heavy():
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
 
 
+def test_a_reader_that_stops_early_is_no_fault(tmp_path):
+    command = [sys.executable, "-m", "lakesynth", "example", tmp_path / "new.parquet", "--rows", "60"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
+        child.stdout.close()
+        assert (child.stderr.read(), child.wait()) == (b"", 0)
+
+
 def test_job_file_words_stay_text(tmp_path):
     (tmp_path / "job.yaml").write_text(
         "seed: 3\ncolumns:\n  on: {values: [no, yes, 007, 12:30, true]}\nsample: {where: a}"

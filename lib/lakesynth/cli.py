@@ -151,6 +151,13 @@ def _history_line(record: dict[str, Any]) -> str:
     return f"{record['version']}  {str(record['timestamp'])[:19]}  {', '.join(facts)}, model {record['model'][:8]}{why}"
 
 
+def _say(result: object) -> None:
+    try:
+        print(result, flush=True)
+    except BrokenPipeError:  # a reader such as `head` has seen enough, and Python would flush again on exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def main(argv: Sequence[str] | None = None) -> None:
     """Returns on success and exits only on failure, as a Databricks wheel task must."""
     args = _parser().parse_args(argv)
@@ -161,7 +168,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     if argv is None and threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's stop unwinds as Ctrl-C does
     try:
-        print(_execute(args))
+        _say(_execute(args))
     except LakesynthError as error:
         if os.environ.get("LAKESYNTH_DEBUG"):
             raise
