@@ -10,7 +10,7 @@ from lakesynth.model.batches import as_tensors
 from lakesynth.model.calibrate import calibrate
 from lakesynth.model.decoder import Decoder, _sample
 from lakesynth.model.pretrained import COMPACT, TEXT
-from lakesynth.model.tree import check_backbone
+from lakesynth.model.tree import Tree, check_backbone
 
 CPU = torch.device("cpu")
 
@@ -35,6 +35,22 @@ def test_shared_prefixes_give_the_networks_own_distribution(untrained, block):
     shares = (draw(decoder, 60_000)[:, None] == every).all(axis=2).mean(axis=0)
     assert exact.max() > 3 * exact.min()
     assert np.abs(shares - exact).sum() / 2 < 0.01
+
+
+def test_rows_that_know_the_same_columns_are_continued_as_in_a_mixed_request(untrained):
+    network, grammar, codes = untrained()
+    decoder, every = Decoder(network, grammar, []), np.ones(len(grammar.slots), bool)
+    decoder.tree = Tree(network.float(), grammar.most_tokens, torch.float32)
+
+    def likeliest(codes, known):
+        return decoder.decode(codes, known, every, np.random.default_rng(0), likeliest=True).codes
+
+    known = np.random.default_rng(0).random((len(codes), len(grammar.slots))) < 0.5
+    mixed = likeliest(codes, known)
+    assert len(np.unique(mixed[~known.all(axis=1)], axis=0)) > 10
+    for pattern in np.unique(known, axis=0):
+        alike = (known == pattern).all(axis=1)
+        assert (likeliest(codes[alike], known[alike]) == mixed[alike]).all()
 
 
 @pytest.mark.parametrize("name", [COMPACT, TEXT])

@@ -52,6 +52,7 @@ class Decoder:
         self.bias = network.head.bias.detach().float().clone()
         self._masks = [self._tensor(slot.mask()).log() for slot in grammar.slots]
         self._moves = [self._tensor(slot.moves) for slot in grammar.slots]
+        self._ways = [self._tensor(_ways(slot)) for slot in grammar.slots]
         self._links: dict[int, list[tuple[int, bool, Tensor]]] = {}  # by slot: other's place, is it the cause, map
         for link in links:
             for slot, other in ((link.cause, link.effect), (link.effect, link.cause)):
@@ -183,7 +184,7 @@ class Decoder:
             effects = decides[other] if other_is_cause else decides
             shut = effects != (torch.arange(len(slot.counts), device=other.device) if other_is_cause else other)
             penalties = ((shut & (effects != FREE) & (other >= 0)) * _SHUT).index_select(0, other_of_node)
-            logits += penalties if slot.is_single else self._by_token(slot, penalties, walk.state[first_rows])
+            logits += penalties if slot.is_single else self._by_token(index, penalties, walk.state[first_rows])
         if index in walk.masks:
             before = logits.logsumexp(dim=1)
             logits += walk.masks[index][state].log()
@@ -198,12 +199,11 @@ class Decoder:
         rising = self._tensor(np.argsort(slot.part.ranks))  # of ordered choices, the median errs least
         return rising[_invert(shares[:, rising], nodes, torch.full(rows.shape, 0.5, device=rows.device))]
 
-    def _by_token(self, slot: Slot, penalties: Tensor, states: Tensor) -> Tensor:
+    def _by_token(self, index: int, penalties: Tensor, states: Tensor) -> Tensor:
         """Give each next sub-word the mildest penalty of the choices that it leads to."""
-        used = (slot.paths >= 0) & (slot.counts > 0)[:, None]
-        choices, before, tokens = map(self._tensor, (used.nonzero()[0], slot.states[used], slot.paths[used]))
+        (choices, before, tokens), size = self._ways[index], self.grammar.slots[index].size
         along = penalties[:, choices].masked_fill_(before != states[:, None], _SHUT)
-        return along.new_full((len(along), slot.size), _SHUT).scatter_reduce_(1, tokens.expand_as(along), along, "amax")
+        return along.new_full((len(along), size), _SHUT).scatter_reduce_(1, tokens.expand_as(along), along, "amax")
 
     def _record(self, walk: _Walk, index: int, rows: Tensor, drawn: Tensor) -> Tensor:
         """Note what the rows drew within a slot, and return it as tokens of the whole grammar."""
@@ -224,6 +224,12 @@ class Decoder:
         walk.state[rows] = torch.where(complete, 0, state)
         walk.done[rows] += complete
         return drawn + slot.start
+
+
+def _ways(slot: Slot) -> np.ndarray:
+    """[3, moves]: each move on the way to a choice that some row made, as that choice, the state and the token."""
+    used = (slot.paths >= 0) & (slot.counts > 0)[:, None]
+    return np.stack([used.nonzero()[0], slot.states[used], slot.paths[used]])
 
 
 def _sorted(keys: Tensor) -> tuple[Tensor, Tensor]:
