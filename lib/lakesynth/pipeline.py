@@ -1,7 +1,7 @@
 """The whole job, and fitting alone."""
 
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from pyspark.sql import DataFrame, SparkSession
 
@@ -27,7 +27,7 @@ from lakesynth.stages.sample import sample
 from lakesynth.stages.serialize import serialize
 from lakesynth.stages.shards import Generator
 from lakesynth.stages.sieve import Test
-from lakesynth.stages.train import train, trained_model
+from lakesynth.stages.train import trained_model, training
 from lakesynth.storage import Location
 from lakesynth.summary import Summary
 
@@ -41,15 +41,12 @@ def run(spark: SparkSession, config: Config, stages: Collection[str] = STAGES) -
         raise InputError("Name a source and a target, on the command line or in the job file.")
     target = open_target(spark, config.target, config.output, config.source)
     with _job(spark, config, target.name) as job:
-        plan = _begin(job, target) if "profile" in stages else _carry_on(job)
+        plan, source = _begin(job, target) if "profile" in stages else (_carry_on(job), None)
         if plan.action == "nothing":
             if "publish" in stages:
                 _clear(job)
             return Summary(f"{target.name} is up to date: {plan.why}.", action=plan.action)
-        if "serialize" in stages and plan.action == "refit":
-            job.once("serialize", lambda: serialize(job))
-        if "train" in stages and plan.action == "refit":
-            job.once("train", lambda: train(job))
+        _learn(job, plan, source, stages if plan.action == "refit" else ())
         if "sample" in stages:
             job.once("sample", lambda: _sample(job, plan, target))
         if "evaluate" in stages:
@@ -75,9 +72,7 @@ def fit(spark: SparkSession, config: Config, model: Location, table: DataFrame |
         if table is not None:  # nothing tells whether a DataFrame holds what an unfinished run read
             plan.state = plan.run_id
         plan = adopt(job, plan)
-        profile_stage(job, plan, source.table)
-        job.once("serialize", lambda: serialize(job))
-        job.once("train", lambda: train(job))
+        _learn(job, plan, source, STAGES)
         card = Card.load(trained_model(job))
         evaluated = job.once("evaluate", lambda: _probe(job, plan, card, model))
         _keep_model(card, trained_model(job), model, evaluated)
@@ -116,7 +111,18 @@ def _open(job: Job) -> Source:
     return open_source(job.spark, job.config.source or "", job.config.input, job.folder.inbox / "source")
 
 
-def _begin(job: Job, target: Target) -> Plan:
+def _learn(job: Job, plan: Plan, source: Source | None, stages: Collection[str]) -> None:
+    """Profile the source, if it is given, and do those of the next two stages that are named."""
+    with training(job) if "train" in stages else nullcontext() as train:
+        if source:
+            profile_stage(job, plan, source.table)
+        if "serialize" in stages:
+            job.once("serialize", lambda: serialize(job))
+        if train:
+            job.once("train", train)
+
+
+def _begin(job: Job, target: Target) -> tuple[Plan, Source]:
     source = _open(job)
     check_job(source.table, job.config)
     target.check_schema(source.table.schema)
@@ -125,8 +131,7 @@ def _begin(job: Job, target: Target) -> Plan:
     plan = adopt(job, plan_refresh(job, source, last_record(target), target_is_current=target.is_current()))
     if plan.action != "nothing":
         log.info("%s, because %s", "Refitting" if plan.action == "refit" else "Sampling from the last model", plan.why)
-        profile_stage(job, plan, source.table)
-    return plan
+    return plan, source
 
 
 def _carry_on(job: Job) -> Plan:

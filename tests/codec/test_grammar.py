@@ -60,3 +60,17 @@ def test_clauses_are_shuffled_by_row_and_seed_alone():
     assert len(np.unique(clauses, axis=0)) > 20
     said = vocabulary.sentences(vocabulary.encode(batch), clauses)[1].as_py()
     assert said == ", ".join(f"{'abcd'[column]} is q" for column in clauses[1])
+
+
+def test_predictable_columns_lead_and_a_stored_order_wins():
+    rng = np.random.default_rng(0)
+    vocabulary, _ = fitted(
+        {
+            "spread": ("bigint", rng.integers(50, size=5_000)),
+            "even": ("bigint", rng.integers(4, size=5_000)),
+            "finer": ("bigint", rng.integers(100, size=5_000)),
+            "mostly zero": ("bigint", rng.integers(40, size=5_000) * (rng.random(5_000) < 0.1)),
+        }
+    )
+    assert [slot.part.name for slot in Grammar(vocabulary, {}).slots] == ["mostly zero", "even", "finer", "spread"]
+    assert [slot.place for slot in Grammar(vocabulary, {}, [2, 0, 3, 1]).slots] == [2, 0, 3, 1]

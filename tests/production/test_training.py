@@ -2,6 +2,7 @@
 
 import resource
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -11,7 +12,7 @@ from lakesynth.codec.card import Card
 from lakesynth.errors import InputError, SetupError, TrainingError
 from lakesynth.lake.run_folder import open_run_folder
 from lakesynth.stages.job import Job
-from lakesynth.stages.train import train, trained_model
+from lakesynth.stages.train import trained_model, training
 from lakesynth.storage import Location
 from tests.production.lake import ROOT, Lake, policies, wait_for
 
@@ -33,6 +34,11 @@ def job(serialized):
         yield lambda *settings: Job(serialized.spark, serialized.config(*settings), folder)
 
 
+def train(job):
+    with training(job) as stage:
+        return stage()
+
+
 def weights(folder):
     return safetensors.numpy.load(Card.load(folder).read_weights(folder))
 
@@ -43,6 +49,17 @@ def test_two_ranks_from_a_hostfile_match_one(job, published, tmp_path):
     alone = Card.load(published.folder.model).training
     assert (facts["ranks"], alone["ranks"], facts["steps"]) == (2, 1, alone["steps"])
     assert facts["validation_loss"] == pytest.approx(alone["validation_loss"], abs=0.005)
+
+
+def test_a_worker_that_stands_by_ends_with_a_job_that_fails_before_training(job):
+    def workers():
+        children = psutil.Process().children()
+        return [one for one in children if one.status() != "zombie" and "lakesynth.model.worker" in one.cmdline()]
+
+    with suppress(InputError), training(job()):
+        wait_for(workers)
+        raise InputError("The source is of no use.")
+    assert not workers()
 
 
 def test_a_missing_hostfile_is_refused_before_any_work(serialized):
@@ -72,14 +89,14 @@ def test_a_killed_rank_fails_the_job_which_resumes_and_keeps_its_time_budget(job
     first = job(*endless)
     checkpoint = first.folder.work / "training" / "checkpoint.safetensors"
     with ThreadPoolExecutor() as pool:
-        training = pool.submit(train, first)
-        wait_for(lambda: training.done() or checkpoint.exists())
-        assert not training.done(), training.result()
+        running = pool.submit(train, first)
+        wait_for(lambda: running.done() or checkpoint.exists())
+        assert not running.done(), running.result()
         children = psutil.Process().children(recursive=True)
         started = [one for one in children if one.status() != "zombie" and "lakesynth.model.worker" in one.cmdline()]
         next(one for one in started if one.environ().get("RANK") == "1").kill()
         with pytest.raises(TrainingError, match=r"died with exit code .* resume from the last checkpoint"):
-            training.result()
+            running.result()
     assert not [one for one in started if one.is_running() and one.status() != "zombie"]
     assert not trained_model(first).exists()
 

@@ -46,6 +46,7 @@ class Card(BaseModel):
     backbone: str
     backbone_config: dict[str, Any]
     vocabulary: Vocabulary
+    order: list[int]
     spellings: dict[int, Spelling] = {}
     links: list[Link] = []
     rules: list[str] = []
@@ -56,7 +57,7 @@ class Card(BaseModel):
 
     @cached_property
     def grammar(self) -> Grammar:
-        return Grammar(self.vocabulary, self.spellings)
+        return Grammar(self.vocabulary, self.spellings, self.order)
 
     @property
     def weights_file(self) -> str:

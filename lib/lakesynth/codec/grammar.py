@@ -19,6 +19,7 @@ from lakesynth.errors import InputError
 
 MOST_SINGLE_TOKENS = 2_048
 MOST_SPELLED_CHOICES = 4_096
+_SPREAD_ENTROPY = math.log(32)
 CLOSED = -1  # in `Slot.moves`; a move that completes choice c is CLOSED - 1 - c
 
 Tokenize = Callable[[list[str]], list[list[int]]]
@@ -100,13 +101,14 @@ class Slot:
 
 
 class Grammar:
-    """Slots stand in the sampling order: columns by rising vocabulary size, free text last."""
+    """Slots stand in the sampling order. A trained model names its own, by the slots' places."""
 
-    def __init__(self, vocabulary: Vocabulary, spellings: dict[int, Spelling]) -> None:
+    def __init__(self, vocabulary: Vocabulary, spellings: dict[int, Spelling], order: Sequence[int] = ()) -> None:
         self.vocabulary, self.spellings = vocabulary, spellings
         self.slots: list[Slot] = []
         self.size = 0
-        for column, place, part, counts in _sampling_order(vocabulary):
+        by_place = {entry[1]: entry for entry in vocabulary.parts}
+        for column, place, part, counts in [by_place[place] for place in order] or _sampling_order(vocabulary):
             spelling = spellings.get(place)
             paths = _padded(spelling.paths) if spelling else _compact_paths(part)
             subwords = spelling.subwords if spelling else ()
@@ -155,10 +157,22 @@ class Grammar:
 
 def _sampling_order(vocabulary: Vocabulary) -> list[tuple[int, int, Part, np.ndarray]]:
     varying = [entry for entry in vocabulary.parts if np.count_nonzero(entry[3]) > 1]
-    cost: dict[int, float] = {}
+    turns: dict[int, tuple[int, float]] = {}
     for column, _, part, counts in varying:
-        cost[column] = max(cost.get(column, 0), math.inf if part.length > 1 else int(np.count_nonzero(counts)))
-    return sorted(varying, key=lambda entry: cost[entry[0]])
+        turns[column] = max(turns.get(column, (0, 0)), _turn(part, counts))
+    return sorted(varying, key=lambda entry: turns[entry[0]])
+
+
+def _turn(part: Part, counts: np.ndarray) -> tuple[int, float]:
+    """The most predictable parts go first, so that rows share long prefixes.
+
+    Of the widely spread ones, those with the most choices lead: they are the hardest to get right from many others.
+    """
+    if part.length > 1:
+        return 2, 0
+    shares = counts[counts > 0] / counts.sum()
+    entropy = round(float(-shares @ np.log(shares)), 6)  # rounded, so that ties are ties on every processor
+    return (0, entropy) if entropy < _SPREAD_ENTROPY else (1, -len(shares))
 
 
 def _compact_paths(part: Part) -> np.ndarray:

@@ -52,6 +52,15 @@ def cut_config(pretrained: PreTrainedModel, layers: int | None, width: int | Non
     return {key: value for key, value in config.to_dict().items() if key not in ("_name_or_path", "dtype")}
 
 
+def without_rotation(config: dict[str, Any]) -> dict[str, Any]:
+    """Switch off Pythia's rotary positions. They cost a tenth of the time, and a compact token names its own column."""
+    if config["model_type"] != "gpt_neox":
+        return config
+    # transformers 4 reads the outer keys and 5 the inner one, and either may load what the other saved.
+    rope = {"rope_parameters": config.get("rope_parameters", {}) | {"partial_rotary_factor": 0.0}}
+    return config | rope | {"rotary_pct": 0.0, "partial_rotary_factor": 0.0}
+
+
 @torch.no_grad()
 def copy_weights(pretrained: PreTrainedModel, backbone: PreTrainedModel, *, rescale: bool) -> None:
     """Copy the leading block of each tensor. Rescaled matrices adapt faster to tokens that are not words."""

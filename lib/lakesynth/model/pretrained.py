@@ -12,10 +12,9 @@ from lakesynth.errors import InputError, SetupError
 
 COMPACT = "EleutherAI/pythia-14m"
 TEXT = "distilbert/distilgpt2"
-_ROWS_FOR_TWO_LAYERS = 100_000
 
 
-def model_settings(config: Config, rows: int = 0) -> ModelSettings:
+def model_settings(config: Config) -> ModelSettings:
     """Fill in the defaults. Compact rows need little of a backbone, and under DP-SGD a narrow one learns best."""
     given = config.model
     defaults: dict[str, Any] = (
@@ -23,8 +22,6 @@ def model_settings(config: Config, rows: int = 0) -> ModelSettings:
     )
     if config.privacy.epsilon:
         defaults["width"] = 32
-    elif rows >= _ROWS_FOR_TWO_LAYERS and not config.reads_text:
-        defaults["layers"] = 2
     if given.backbone:
         defaults = {
             "backbone": str(Path(given.backbone).resolve()) if Path(given.backbone).is_dir() else given.backbone

@@ -9,6 +9,7 @@ from lakesynth.config import ModelSettings, TrainSettings
 from lakesynth.storage import Location
 
 RENDEZVOUS = "LAKESYNTH_RENDEZVOUS"  # ranks on one machine meet through this file, and open no port to the network
+STAND_BY = "--stand-by"  # tells a worker that its spec is not written until a line comes on its standard input
 
 
 class PrivateSchedule(BaseModel):

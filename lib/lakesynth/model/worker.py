@@ -1,12 +1,13 @@
 """A training process. It knows nothing of Spark: it reads a spec and files, and writes a model folder.
 
-    python -m lakesynth.model.worker SPEC
+    python -m lakesynth.model.worker SPEC [--stand-by]
 
 Under a launcher it is one rank. Without one it is the only rank, or hands over to DeepSpeed's launcher.
 """
 
 import copy
 import gc
+import importlib
 import os
 import sys
 import threading
@@ -31,7 +32,7 @@ from lakesynth.model.corpus import Corpus
 from lakesynth.model.decoder import Decoder
 from lakesynth.model.network import NEEDS_FP32, Network
 from lakesynth.model.pretrained import fetch
-from lakesynth.model.spec import Spec
+from lakesynth.model.spec import STAND_BY, Spec
 from lakesynth.model.tree import check_backbone
 from lakesynth.storage import Location
 
@@ -45,6 +46,8 @@ def start_network(spec: Spec, vocabulary: Vocabulary) -> tuple[Network, Card]:
     tokenize = tokenizing((folder / "tokenizer.json").read_text(encoding="utf-8"))
     grammar = Grammar.in_subwords(vocabulary, tokenize) if spec.encoding == "text" else Grammar(vocabulary, {})
     config = backbone.cut_config(pretrained, spec.model.layers, spec.model.width)
+    if not (grammar.spellings or vocabulary.has_text):
+        config = backbone.without_rotation(config)
     network = Network(grammar, config)
     network.start_from(pretrained, grammar, tokenize)
     tokens, slots = as_tensors(grammar, vocabulary.commonest(1), np.zeros((1, len(grammar.slots))), torch.device("cpu"))
@@ -53,13 +56,13 @@ def start_network(spec: Spec, vocabulary: Vocabulary) -> tuple[Network, Card]:
 
     shareable = vocabulary.with_columns([column.shareable() for column in vocabulary.columns])
     label = Path(name).name if Path(name).is_absolute() else name
-    card = Card(backbone=label, backbone_config=config, vocabulary=shareable, spellings=grammar.spellings)
+    order = [slot.place for slot in grammar.slots]
+    card = Card(backbone=label, backbone_config=config, vocabulary=shareable, order=order, spellings=grammar.spellings)
     card.shareable, card.rules, card.guarantee = not vocabulary.has_text, spec.rules, spec.guarantee
     return network, card
 
 
 def fit(spec: Spec) -> None:
-    os.environ["DS_ACCELERATOR"] = "cuda" if torch.cuda.is_available() else "cpu"  # read when DeepSpeed is imported
     from lakesynth.model.engine import join_ranks
     from lakesynth.model.trainer import train
 
@@ -85,12 +88,16 @@ def _exit_with_the_driver(spec: Spec) -> None:
         time.sleep(1)
 
 
-def main(spec_file: str) -> None:
+def main(spec_file: str, *options: str) -> None:
+    os.environ["DS_ACCELERATOR"] = "cuda" if torch.cuda.is_available() else "cpu"  # read when DeepSpeed is imported
+    if STAND_BY in options:
+        importlib.import_module("lakesynth.model.trainer")
+        if not sys.stdin.readline():  # the driver is gone
+            return
     spec = Spec.model_validate_json(Location.of(spec_file).read())
     if "RANK" not in os.environ:
         ranks = spec.train.ranks or torch.cuda.device_count() or 1
         if ranks > 1:
-            os.environ["DS_ACCELERATOR"] = "cuda" if torch.cuda.is_available() else "cpu"
             os.environ.setdefault("OMP_NUM_THREADS", str(max(torch.get_num_threads() // ranks, 1)))
             launcher = ["deepspeed.launcher.runner", "--hostfile", os.devnull, "--num_gpus", str(ranks)]
             os.execv(
@@ -107,4 +114,4 @@ def main(spec_file: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])
