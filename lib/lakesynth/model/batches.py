@@ -9,6 +9,8 @@ from torch import Tensor
 from lakesynth.codec.grammar import Grammar
 from lakesynth.model.corpus import Corpus
 
+_EASILY_MEMORISED_ROWS = 25_000
+
 
 def as_tensors(grammar: Grammar, codes: np.ndarray, turns: np.ndarray, device: torch.device) -> tuple[Tensor, Tensor]:
     tokens, slots = grammar.spell(codes, turns)
@@ -35,6 +37,7 @@ def training_batches(
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Yield the rows and turns of whole batches, alike on every rank. A pass holds each row at most once."""
     per_pass = len(corpus.train) // size
+    share = 0.75 if len(corpus.train) < _EASILY_MEMORISED_ROWS else 0.5  # shuffled rows are harder to memorise
     passes, skipped = divmod(first_step, per_pass)
     while True:
         order = np.random.default_rng([seed, passes]).permutation(corpus.train)
@@ -42,5 +45,5 @@ def training_batches(
             rng = np.random.default_rng([seed, passes, step + 1])
             rows = order[step * size : (step + 1) * size]
             clauses = rng.permuted(corpus.clauses[rows], axis=1) if passes else corpus.clauses[rows]
-            yield rows, turns_of(grammar, clauses, leading_clauses(clauses, 0.5, rng))
+            yield rows, turns_of(grammar, clauses, leading_clauses(clauses, share, rng))
         passes, skipped = passes + 1, 0

@@ -1,5 +1,6 @@
 """The DeepSpeed engine around a network."""
 
+import math
 import os
 from typing import Any
 
@@ -10,6 +11,8 @@ from torch import Tensor, distributed
 from lakesynth.model.network import Network
 from lakesynth.model.optimizer import MuonAdamW
 from lakesynth.model.spec import RENDEZVOUS
+
+_RATE = 3e-3
 
 
 def join_ranks() -> torch.device:
@@ -26,7 +29,8 @@ def join_ranks() -> torch.device:
     return torch.device("cuda", int(os.environ["LOCAL_RANK"])) if on_gpu else torch.device("cpu")
 
 
-def start_engine(network: Network, settings: dict[str, Any], *, private: bool) -> Any:
+def start_engine(network: Network, settings: dict[str, Any], *, private: bool, memory: float = math.inf) -> Any:
+    """`memory` is the number of steps in which the tokens' vectors fade, unless rows keep backing them."""
     # A step's loss is scaled by its caller, so the batch size that DeepSpeed is told means nothing.
     config: dict[str, Any] = {
         "gradient_clipping": 1.0,
@@ -39,7 +43,7 @@ def start_engine(network: Network, settings: dict[str, Any], *, private: bool) -
         zero |= {"overlap_comm": False, "contiguous_gradients": False}
         config |= {"gradient_clipping": 0, "managed_gradient_accumulation": False, "zero_optimization": zero}
         config |= {"bf16": {"enabled": False}, "fp16": {"enabled": False}}  # rounding would blur the clipping bound
-    optimizer = _optimizer(network, private=private, flattened=zero.get("stage", 0) > 0 or "bf16" in settings)
+    optimizer = _optimizer(network, memory, private=private, flattened=zero.get("stage", 0) > 0 or "bf16" in settings)
     engine = deepspeed.initialize(model=network, optimizer=optimizer, config=config)[0]
     engine.enable_backward_allreduce = distributed.get_world_size() > 1 or zero.get("stage", 0) > 0
     for group in engine.optimizer.param_groups:
@@ -47,7 +51,7 @@ def start_engine(network: Network, settings: dict[str, Any], *, private: bool) -
     return engine
 
 
-def _optimizer(network: Network, *, private: bool, flattened: bool) -> torch.optim.Optimizer:
+def _optimizer(network: Network, memory: float, *, private: bool, flattened: bool) -> torch.optim.Optimizer:
     """Muon needs whole matrices and clean gradients, and would wash out what a model knows of language."""
     backbone = [p for p in network.backbone.parameters() if p.requires_grad]
     ours = [p for name, p in network.named_parameters() if not name.startswith("backbone.")]
@@ -57,13 +61,15 @@ def _optimizer(network: Network, *, private: bool, flattened: bool) -> torch.opt
     elif network.reads_text:
         rate = 0.15 / network.backbone.config.hidden_size
         groups = [{"params": backbone, "lr": rate}, {"params": ours, "lr": 1e-3}]
-    elif flattened:
-        groups = [{"params": backbone + ours, "lr": 3e-3}]
     else:
-        matrices = {"params": [p for p in backbone if p.ndim == 2], "lr": 0.04, "weight_decay": 0.1, "muon": True}
-        groups = [matrices, {"params": [p for p in backbone if p.ndim != 2] + ours, "lr": 3e-3}]
+        muon = {} if flattened else {"lr": 0.04, "weight_decay": 0.1, "muon": True}
+        groups = [
+            {"params": [p for p in backbone if p.ndim == 2]} | muon,
+            {"params": [p for p in ours if p.ndim == 2], "weight_decay": 1 / (_RATE * memory)},
+            {"params": [p for p in backbone + ours if p.ndim != 2]},
+        ]
     kind = MuonAdamW if groups[0].get("muon") else torch.optim.AdamW
-    return kind(groups, betas=(0.9, 0.99), weight_decay=0, fused=True)
+    return kind(groups, _RATE, betas=(0.9, 0.99), weight_decay=0, fused=True)
 
 
 @torch.no_grad()

@@ -20,6 +20,7 @@ from lakesynth.model.steps import PlainSteps
 
 _CHECKS = 16
 _PATIENCE = 3
+_REMEMBERED_PASSES, _FEWEST_REMEMBERED_STEPS = 3, 150  # longer, and training rows become easier to tell
 _AVERAGED_SHARE = 1 / 15  # of the schedule
 
 
@@ -28,17 +29,19 @@ def train(network: Network, grammar: Grammar, corpus: Corpus, spec: Spec) -> tup
     device, leads = network.starts.device, distributed.get_rank() == 0
     keeper = Keeper(network, spec.checkpoint)
     tally, resumed = keeper.tally, keeper.tally.step
-    engine = start_engine(network.train(), spec.deepspeed, private=spec.private is not None)
     take_step: Callable[[], None]
     if spec.private:
         from lakesynth.model.private import PrivateSteps  # Opacus is slow to import
 
         schedule = Schedule(round(spec.private.expected_batch), spec.private.steps, spec.train.minutes * 60)
+        engine = start_engine(network.train(), spec.deepspeed, private=True)
         take_step = PrivateSteps(engine, grammar, corpus, spec.private)
     else:
         rows, on_gpu = len(corpus.train), device.type == "cuda"
         schedule = Schedule.for_table(rows, spec.train, reads_text=network.reads_text, on_gpu=on_gpu)
         schedule = replace(schedule, batch=max(schedule.batch, distributed.get_world_size()))
+        memory = max(_REMEMBERED_PASSES * rows / schedule.batch, _FEWEST_REMEMBERED_STEPS)
+        engine = start_engine(network.train(), spec.deepspeed, private=False, memory=memory)
         take_step = PlainSteps(engine, grammar, corpus, schedule.batch, spec.seed, resumed)
     validates = not spec.private and len(corpus.validation) > 0
 
