@@ -42,7 +42,7 @@ def wide(rows: int, copies: int) -> pa.Table:
 TABLES: dict[str, Callable[[], pa.Table]] = {
     "small": lambda: portfolio(1_000),
     "wide": lambda: wide(2_000, 7),
-    "large": lambda: portfolio(300_000),
+    "large": lambda: portfolio(100_000),
 }
 
 

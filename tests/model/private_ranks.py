@@ -19,7 +19,7 @@ from lakesynth.model.spec import PrivateSchedule
 from tests.tables import fitted
 
 device = engine.join_ranks()
-engine._optimizer = lambda network, **_: torch.optim.SGD([p for p in network.parameters() if p.requires_grad], lr=1)
+engine._optimizer = lambda net, *_, **__: torch.optim.SGD([p for p in net.parameters() if p.requires_grad], lr=1)
 vocabulary, batch = fitted({"n": ("int", np.arange(31) % 3)})  # one clause, so that no shuffle matters
 grammar, every = Grammar(vocabulary, {}), np.arange(31)
 corpus = Corpus(vocabulary.encode(batch), vocabulary.shuffled(every, 0), every, every, every[:0])
