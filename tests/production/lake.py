@@ -90,8 +90,7 @@ def options(*settings):
 
 def spark_options(*settings):
     """What spark-submit needs to run on loopback with the Delta jars that the tests' own session fetched."""
-    jars = jar_settings([delta_package()])["spark.driver.extraClassPath"]
-    common = [f"{side}.extraClassPath={jars}" for side in ("driver", "executor")]
+    common = [f"{name.removeprefix('spark.')}={jars}" for name, jars in jar_settings([delta_package()]).items()]
     common += ["ui.enabled=false", "driver.host=127.0.0.1", "sql.shuffle.partitions=2"]
     common += ["databricks.delta.snapshotPartitions=1", "sql.artifact.isolation.enabled=false"]
     return [word for setting in (*common, *settings) for word in ("--conf", f"spark.{setting}")]

@@ -33,11 +33,11 @@ def s3_package() -> str:
 def jar_settings(packages: list[str]) -> dict[str, str]:
     """Return the Spark settings that load the packages: from disk if they are there, else from Maven Central."""
     if folder := os.environ.get("LAKESYNTH_JARS"):
-        return {"spark.driver.extraClassPath": os.pathsep.join(_needed([str(p) for p in Path(folder).glob("*.jar")]))}
+        return _class_paths(_needed([str(jar) for jar in Path(folder).glob("*.jar")]))
     listing = _listing(packages)
     jars = listing.read_json() if listing.exists() else []
     if jars and all(Path(jar).exists() for jar in jars):
-        return {"spark.driver.extraClassPath": os.pathsep.join(jars)}
+        return _class_paths(jars)
     return {
         "spark.jars.packages": ",".join(packages),
         "spark.jars.ivySettings": str(Path(__file__).with_name("ivy.xml")),
@@ -47,6 +47,11 @@ def jar_settings(packages: list[str]) -> dict[str, str]:
 def remember(packages: list[str], fetched: str) -> None:
     """Note where the jars of the packages are, given the `spark.jars` of a session that fetched them."""
     _listing(packages).write_json(_needed([unquote(urlparse(jar).path) for jar in fetched.split(",")]))
+
+
+def _class_paths(jars: list[str]) -> dict[str, str]:
+    """Executors need them too, where PYSPARK_SUBMIT_ARGS names another master."""
+    return {f"spark.{role}.extraClassPath": os.pathsep.join(jars) for role in ("driver", "executor")}
 
 
 def _needed(jars: list[str]) -> list[str]:
