@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -47,3 +50,8 @@ def test_the_ledger_composes_runs_charges_a_retry_once_and_refuses_past_the_tota
     next(tmp_path.rglob("monday.json")).write_text("{")
     with pytest.raises(InputError, match="damaged"):
         ledger.charge("thursday", 0.1, 1e-6, total=2.5)
+
+
+def test_the_accountant_leaves_the_callers_logging_alone():
+    code = "import logging, lakesynth.privacy.budget as budget; budget._accountant(); print(logging.root.handlers)"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"

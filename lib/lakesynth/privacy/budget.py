@@ -5,10 +5,12 @@ from it. The rest covers three Gaussian mechanisms, which the PRV accountant com
 them, and DP-SGD. The threshold that hides unselected values takes half of delta.
 """
 
+import logging
 import math
 import warnings
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from scipy import optimize, special
 
@@ -60,9 +62,7 @@ class Budget:
 
     def spent(self, schedule: PrivateSchedule) -> float:
         """An upper bound on the whole run's epsilon."""
-        from opacus.accountants import PRVAccountant  # brings torch with it
-
-        accountant = PRVAccountant()
+        accountant = _accountant()
         accountant.history = self._mechanisms(schedule)
         with warnings.catch_warnings(action="ignore"):
             gaussian = accountant.get_epsilon(self.delta - self.threshold_delta, eps_error=self.epsilon / 200)
@@ -101,3 +101,13 @@ class Budget:
             mechanisms=self._mechanisms(schedule),
             threshold_delta=self.threshold_delta,
         )
+
+
+def _accountant() -> Any:
+    """Opacus is imported late, since it brings torch. It would also set up the root logger, which is the caller's."""
+    logging.root.addHandler(taken := logging.NullHandler())
+    try:
+        from opacus.accountants import PRVAccountant
+    finally:
+        logging.root.removeHandler(taken)
+    return PRVAccountant()
