@@ -11,6 +11,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -91,10 +92,23 @@ def features(interface: str) -> dict[str, Callable[[], object]]:
         program += [word for one in (*settings, "spark.ui.enabled=false") for word in ("--conf", one)]
         program.append(str(Path(lakesynth.__file__).with_name("__main__.py")))
 
-    def runner(words: list[str]) -> Callable[[], object]:
-        return lambda: subprocess.run([*program, *words], check=True, capture_output=True, text=True)
+    def run(words: list[str]) -> None:
+        ended = subprocess.run([*program, *words], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        if ended.returncode:
+            raise (lakesynth.GateError if ended.returncode == lakesynth.GateError.exit_code else SystemExit)(
+                ended.stdout
+            )
 
-    return {feature: runner(words) for feature, words in commands().items()}
+    return {feature: partial(run, words) for feature, words in commands().items()}
+
+
+def timed(work: Callable[[], object]) -> str:
+    began, note = time.monotonic(), ""
+    try:
+        work()
+    except lakesynth.GateError:
+        note = ", refused"
+    return f"{time.monotonic() - began:.0f}{note}"
 
 
 def prepare(folder: Path, table: pa.Table) -> None:
@@ -123,14 +137,10 @@ def main() -> None:
         prepare(out / "work", TABLES[table]())
         for feature, work in features(interface).items():
             if feature not in args.skip:
-                began = time.monotonic()
-                work()
-                seconds.setdefault(f"{table}, {interface}", {})[feature] = round(time.monotonic() - began)
-                print(table, interface, feature, f"{time.monotonic() - began:.1f} s", flush=True)
+                seconds.setdefault(f"{table}, {interface}", {})[feature] = said = timed(work)
+                print(table, interface, feature, said, flush=True)
                 kept.write_text(json.dumps(seconds))
-    times = (
-        pd.DataFrame(seconds).reindex(list(commands())).dropna(how="all").astype("Int64").astype("string").fillna("")
-    )
+    times = pd.DataFrame(seconds).reindex(list(commands())).dropna(how="all").fillna("")
     fill("benchmarks.md", "interfaces", markdown(["Seconds", *times.columns], times.itertuples()))
 
 
