@@ -94,10 +94,10 @@ def features(interface: str) -> dict[str, Callable[[], object]]:
 
     def run(words: list[str]) -> None:
         ended = subprocess.run([*program, *words], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        if ended.returncode == lakesynth.GateError.exit_code:
+            raise lakesynth.GateError(ended.stdout)
         if ended.returncode:
-            raise (lakesynth.GateError if ended.returncode == lakesynth.GateError.exit_code else SystemExit)(
-                ended.stdout
-            )
+            raise SystemExit(ended.stdout)
 
     return {feature: partial(run, words) for feature, words in commands().items()}
 
