@@ -3,6 +3,7 @@ import pytest
 
 from lakesynth.codec.grammar import CLOSED, Grammar, tokenizing
 from lakesynth.codec.links import find_links
+from lakesynth.codec.order import chained_order
 from lakesynth.errors import InputError
 from lakesynth.model.pretrained import COMPACT, fetch
 from tests.tables import fitted
@@ -74,3 +75,24 @@ def test_predictable_columns_lead_and_a_stored_order_wins():
     )
     assert [slot.part.name for slot in Grammar(vocabulary, {}).slots] == ["mostly zero", "even", "finer", "spread"]
     assert [slot.place for slot in Grammar(vocabulary, {}, [2, 0, 3, 1]).slots] == [2, 0, 3, 1]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_in_a_long_row_a_close_relative_follows_at_once_and_text_stays_last(seed):
+    rng = np.random.default_rng(seed)
+    columns = {f"n{n}": ("double", rng.normal(size=500)) for n in range(12)}
+    columns |= {f"k{n}": ("bigint", rng.integers(8, size=500)) for n in range(8)}
+    unrelated = fitted(columns)
+    columns |= {"title": ("string", rng.choice(["a b", "c"], 500))}
+    columns |= {f"m{n}": ("double", np.exp(columns[f"n{n}"][1] + rng.normal(size=500) / 3)) for n in (5, 8)}
+    related = fitted(columns, {"title": "text"}, (fetch(COMPACT) / "tokenizer.json").read_text())
+
+    def names(vocabulary, batch, *, chained=True):
+        order = chained_order(vocabulary, vocabulary.encode(batch), np.arange(500)) if chained else ()
+        return [slot.part.name for slot in Grammar(vocabulary, {}, order).slots]
+
+    assert names(*unrelated) == names(*unrelated, chained=False)
+    found = names(*related)
+    assert sorted(found) == sorted(columns)
+    assert [abs(found.index(f"m{n}") - found.index(f"n{n}")) for n in (5, 8)] == [1, 1]
+    assert found[-1] == "title"

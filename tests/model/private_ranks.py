@@ -11,10 +11,11 @@ import torch
 from lakesynth.codec.grammar import Grammar
 from lakesynth.model import backbone, engine
 from lakesynth.model.batches import as_tensors
+from lakesynth.model.bounded import BoundedGradients
 from lakesynth.model.corpus import Corpus
 from lakesynth.model.network import Network
 from lakesynth.model.pretrained import COMPACT, fetch
-from lakesynth.model.private import BoundedGradients, PrivateSteps
+from lakesynth.model.private import PrivateSteps
 from lakesynth.model.spec import PrivateSchedule
 from tests.tables import fitted
 

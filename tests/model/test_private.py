@@ -11,13 +11,26 @@ import torch
 from scipy import stats
 
 from lakesynth.model.batches import as_tensors
-from lakesynth.model.private import STABILITY, BoundedGradients, secure_normal
+from lakesynth.model.bounded import STABILITY, BoundedGradients
+from lakesynth.model.pretrained import COMPACT, TEXT
+from lakesynth.model.private import secure_normal
 
 
-def test_opacus_sum_equals_a_plain_loop(untrained):
-    network, grammar, codes = untrained()
+@pytest.mark.parametrize(("name", "width"), [(COMPACT, 32), (TEXT, None)])
+def test_the_bounded_sum_equals_a_plain_loop(untrained, name, width):
+    rng = np.random.default_rng(0)
+    columns = {
+        "town": ("string", rng.choice(["Ayr", "Ely", None], 3_000)),
+        "day": ("date", rng.integers(900, size=3_000).astype("int32")),
+    }
+    network, grammar, codes = untrained(
+        columns | {"size": ("double", rng.normal(size=3_000))}, name=name, layers=1, width=width
+    )
     turns = np.random.default_rng(0).random((9, len(grammar.slots)))
     tokens, slots = as_tensors(grammar, codes[:9], turns, torch.device("cpu"))
+    for module in network.modules():
+        if isinstance(module, torch.nn.Dropout):
+            module.p = 0
     plain, expected = copy.deepcopy(network), 0
     for row in range(9):
         loss = plain(tokens[row : row + 1], slots[row : row + 1], by_row=True).sum()
@@ -29,6 +42,19 @@ def test_opacus_sum_equals_a_plain_loop(untrained):
     assert torch.allclose(gradients.sum([(tokens[:4], slots[:4]), (tokens[4:], slots[4:])]), expected, atol=1e-5)
     assert 0.9 < gradients.sum([(tokens[:1], slots[:1])]).norm() < 1
     assert not gradients.sum([]).any()
+
+
+def test_no_row_passes_the_bound_in_a_column_of_two_tokens(untrained):
+    columns = {"code": ("string", [f"c{n}" for n in range(2_100)] * 5), "flag": ("boolean", [True, False] * 5_250)}
+    network, grammar, codes = untrained(columns, {"code": "category"}, layers=1)
+    assert grammar.most_tokens == 3
+    torch.nn.init.zeros_(network.head.own)  # so that the head holds all of the gradient
+    torch.nn.init.zeros_(network.head.knots)
+    network.head.bias.data[-1] = 20  # both tokens err alike, and their gradients add up
+    gradients = BoundedGradients(network.train())
+    for row in range(20):
+        one = as_tensors(grammar, codes[row : row + 1], np.zeros((1, 2)), torch.device("cpu"))
+        assert 0.7 < gradients.sum([one]).norm() < 1
 
 
 def test_noise_is_normal_and_ignores_every_seed():

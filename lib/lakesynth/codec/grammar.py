@@ -14,12 +14,12 @@ from pydantic import BaseModel
 
 from lakesynth.codec.column import Part
 from lakesynth.codec.kinds.text import plain_tokenizer
+from lakesynth.codec.order import usual_order
 from lakesynth.codec.vocabulary import Vocabulary
 from lakesynth.errors import InputError
 
 MOST_SINGLE_TOKENS = 2_048
 MOST_SPELLED_CHOICES = 4_096
-_SPREAD_ENTROPY = math.log(32)
 CLOSED = -1  # in `Slot.moves`; a move that completes choice c is CLOSED - 1 - c
 
 Tokenize = Callable[[list[str]], list[list[int]]]
@@ -108,7 +108,7 @@ class Grammar:
         self.slots: list[Slot] = []
         self.size = 0
         by_place = {entry[1]: entry for entry in vocabulary.parts}
-        for column, place, part, counts in [by_place[place] for place in order] or _sampling_order(vocabulary):
+        for column, place, part, counts in [by_place[place] for place in order] or usual_order(vocabulary):
             spelling = spellings.get(place)
             paths = _padded(spelling.paths) if spelling else _compact_paths(part)
             subwords = spelling.subwords if spelling else ()
@@ -118,14 +118,18 @@ class Grammar:
         self._slot_of_cell = np.repeat(np.arange(len(self.slots)), [slot.most_tokens for slot in self.slots])
 
     @classmethod
-    def in_subwords(cls, vocabulary: Vocabulary, tokenize: Tokenize) -> "Grammar":
+    def in_subwords(cls, vocabulary: Vocabulary, tokenize: Tokenize, order: Sequence[int] = ()) -> "Grammar":
         """Build the text spelling, in which a clause reads " Age is 39,"."""
-        choices = [(place, part) for _, place, part, _ in _sampling_order(vocabulary) if part.length == 1]
-        return cls(vocabulary, {place: _spelling(part, tokenize) for place, part in choices})
+        choices = [(place, part) for _, place, part, _ in usual_order(vocabulary) if part.length == 1]
+        return cls(vocabulary, {place: _spelling(part, tokenize) for place, part in choices}, order)
 
     @property
     def most_tokens(self) -> int:
         return len(self._slot_of_cell)
+
+    @property
+    def reads_text(self) -> bool:
+        return any(slot.is_run or slot.subwords for slot in self.slots)
 
     def check_fits(self, context: int) -> None:
         if self.most_tokens > context:
@@ -153,26 +157,6 @@ class Grammar:
         inside = np.arange(order.shape[1]) < spelled
         tokens = np.take_along_axis(tokens, order, axis=1)
         return np.where(inside, tokens, -1), np.where(inside, self._slot_of_cell[order], -1)
-
-
-def _sampling_order(vocabulary: Vocabulary) -> list[tuple[int, int, Part, np.ndarray]]:
-    varying = [entry for entry in vocabulary.parts if np.count_nonzero(entry[3]) > 1]
-    turns: dict[int, tuple[int, float]] = {}
-    for column, _, part, counts in varying:
-        turns[column] = max(turns.get(column, (0, 0)), _turn(part, counts))
-    return sorted(varying, key=lambda entry: turns[entry[0]])
-
-
-def _turn(part: Part, counts: np.ndarray) -> tuple[int, float]:
-    """The most predictable parts go first, so that rows share long prefixes.
-
-    Of the widely spread ones, those with the most choices lead: they are the hardest to get right from many others.
-    """
-    if part.length > 1:
-        return 2, 0
-    shares = counts[counts > 0] / counts.sum()
-    entropy = round(float(-shares @ np.log(shares)), 6)  # rounded, so that ties are ties on every processor
-    return (0, entropy) if entropy < _SPREAD_ENTROPY else (1, -len(shares))
 
 
 def _compact_paths(part: Part) -> np.ndarray:

@@ -52,7 +52,7 @@ class Decoder:
         self.bias = network.head.bias.detach().float().clone()
         self._masks = [self._tensor(slot.mask()).log() for slot in grammar.slots]
         self._moves = [self._tensor(slot.moves) for slot in grammar.slots]
-        self._ways = [self._tensor(_ways(slot)) for slot in grammar.slots]
+        self._ways = {index: self._tensor(_ways(slot)) for index, slot in enumerate(grammar.slots) if slot.subwords}
         self._links: dict[int, list[tuple[int, bool, Tensor]]] = {}  # by slot: other's place, is it the cause, map
         for link in links:
             for slot, other in ((link.cause, link.effect), (link.effect, link.cause)):

@@ -39,7 +39,7 @@ class Network(nn.Module):
         nn.init.zeros_(self.gates.weight)
         repeats = torch.tensor(sizes)
         compact = torch.tensor([not (slot.is_run or slot.subwords) for slot in grammar.slots])
-        self.reads_text = not compact.all()
+        self.reads_text = grammar.reads_text
         self.needs_fp32 = bool(backbone_config.get(NEEDS_FP32))
         self.register_buffer("starts", torch.tensor([slot.start for slot in grammar.slots]), persistent=False)
         self.register_buffer("slot_of_token", torch.arange(len(sizes)).repeat_interleave(repeats), persistent=False)
@@ -50,23 +50,17 @@ class Network(nn.Module):
         return torch.float32 if self.needs_fp32 else fast_dtype(self.starts.device)
 
     def forward(self, tokens: Tensor, slots: Tensor, *, by_row: bool = False) -> Tensor:
-        """Return the summed loss of [rows, positions] tokens padded with -1, or each row's.
-
-        By row, every module sees rows in its first dimension, as per-sample gradients need.
-        """
+        """Return the summed loss of [rows, positions] tokens padded with -1, or each row's in full precision."""
         dtype = torch.float32 if by_row else self.precision
         with torch.autocast(tokens.device.type, dtype, enabled=dtype != torch.float32):
             hidden = self.read(tokens, slots)
-            if by_row:
-                logits = self.head(hidden).masked_fill(self.slot_of_token != slots.clamp(min=0)[..., None], -torch.inf)
-                losses = F.cross_entropy(logits.flatten(0, 1), tokens.flatten(), ignore_index=-1, reduction="none")
-                return losses.view_as(tokens).sum(dim=1)
             slots, places = slots.flatten().sort(stable=True)
             padding, *counts = torch.bincount(slots + 1, minlength=len(self.starts) + 1).tolist()
             places = places[padding:]
             targets = (tokens.flatten()[places] - self.starts[slots[padding:]]).split(counts)
             scored = zip(self.head(hidden.flatten(0, 1).index_select(0, places), counts), targets, strict=True)
-            return torch.stack([F.cross_entropy(logits.float(), t, reduction="sum") for logits, t in scored]).sum()
+            losses = torch.cat([F.cross_entropy(logits.float(), t, reduction="none") for logits, t in scored])
+        return losses.new_zeros(len(tokens)).index_add(0, places // tokens.shape[1], losses) if by_row else losses.sum()
 
     def read(self, tokens: Tensor, slots: Tensor) -> Tensor:
         """Return the state from which each token is predicted."""

@@ -69,9 +69,7 @@ class Head(Table):
         self.sizes = sizes
         self.bias = nn.Parameter(torch.zeros(sum(sizes)))
 
-    def forward(self, hidden: Tensor, counts: list[int] | None = None) -> Tensor | list[Tensor]:
-        """Score all tokens or, given states sorted by slot and how many each slot has, only each slot's own."""
-        if counts is None:
-            return F.linear(hidden, self.vectors(), self.bias)
+    def forward(self, hidden: Tensor, counts: list[int]) -> list[Tensor]:
+        """Score each slot's own tokens, given states sorted by slot and how many each slot has."""
         by_slot = zip(hidden.split(counts), self.vectors().split(self.sizes), self.bias.split(self.sizes), strict=True)
         return [F.linear(*operands) for operands in by_slot]

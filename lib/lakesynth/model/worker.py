@@ -22,6 +22,7 @@ import torch
 from lakesynth.codec.card import Card
 from lakesynth.codec.grammar import Grammar, tokenizing
 from lakesynth.codec.links import find_links
+from lakesynth.codec.order import chained_order
 from lakesynth.codec.vocabulary import Vocabulary
 from lakesynth.errors import LakesynthError
 from lakesynth.lease import is_held_by
@@ -37,16 +38,17 @@ from lakesynth.model.tree import check_backbone
 from lakesynth.storage import Location
 
 
-def start_network(spec: Spec, vocabulary: Vocabulary) -> tuple[Network, Card]:
+def start_network(spec: Spec, vocabulary: Vocabulary, order: list[int]) -> tuple[Network, Card]:
     name, folder = spec.model.backbone or "", Path(spec.backbone_folder)
     if not folder.is_dir():  # on another machine than the driver
         folder = fetch(name)
     torch.manual_seed(spec.seed)
     pretrained = backbone.load_pretrained(str(folder), weights=spec.model.pretrained)
     tokenize = tokenizing((folder / "tokenizer.json").read_text(encoding="utf-8"))
-    grammar = Grammar.in_subwords(vocabulary, tokenize) if spec.encoding == "text" else Grammar(vocabulary, {})
+    in_subwords = spec.encoding == "text"
+    grammar = Grammar.in_subwords(vocabulary, tokenize, order) if in_subwords else Grammar(vocabulary, {}, order)
     config = backbone.cut_config(pretrained, spec.model.layers, spec.model.width)
-    if not (grammar.spellings or vocabulary.has_text):
+    if not grammar.reads_text:
         config = backbone.without_rotation(config)
     network = Network(grammar, config)
     network.start_from(pretrained, grammar, tokenize)
@@ -67,8 +69,11 @@ def fit(spec: Spec) -> None:
     from lakesynth.model.trainer import train
 
     device = join_ranks()
-    network, card = start_network(spec, Vocabulary.model_validate_json(Location(spec.vocabulary).read()))
-    corpus = Corpus.read(spec.corpus, card.vocabulary.width)
+    vocabulary = Vocabulary.model_validate_json(Location(spec.vocabulary).read())
+    corpus = Corpus.read(spec.corpus, vocabulary.width)
+    # No part of the privacy budget pays for an order that was read from the rows.
+    order = [] if spec.private else chained_order(vocabulary, corpus.codes, corpus.train)
+    network, card = start_network(spec, vocabulary, order)
     gc.freeze()  # spares the collector torch's and transformers' millions of objects
     network, card.training = train(network.to(device), card.grammar, corpus, spec)
     if torch.distributed.get_rank() == 0:

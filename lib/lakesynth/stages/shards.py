@@ -95,7 +95,7 @@ class Generator:
     def shard_rows(self) -> int:
         """Large shards share more prefixes, and a request is still cut in enough of them to keep several cores busy."""
         most = max(min(_SHARD_CELLS // self.card.grammar.most_tokens, 250_000), 1_000)
-        least = 200 if self.card.spellings or self.card.vocabulary.has_text else 5_000
+        least = 200 if self.card.grammar.reads_text else 5_000
         return min(max(-(-self.total // 8), least), most)
 
     def _recipe(self) -> _Recipe:
