@@ -24,7 +24,7 @@ from pages import fill, markdown
 from peers import DELTA, EPSILON, PEERS
 
 import lakesynth
-from lakesynth import inspection, serving
+from lakesynth import serving
 from lakesynth.config import load_config
 from lakesynth.example import portfolio
 from lakesynth.lake.session import session
@@ -95,10 +95,9 @@ def run_peer(name: str, train: Path, folder: Path, seed: int, cap: int, out: Pat
 def score(table: Path, folder: Path, target: str) -> dict[str, float]:
     """Use what `lakesynth evaluate` writes."""
     if not (folder / "metrics.json").exists():
-        config = load_config(source=str(table / "train.parquet"), evaluate={"target": target})
-        tables = str(folder / "synthetic.parquet"), str(table / "test.parquet")
+        tables = table / "train.parquet", folder / "synthetic.parquet"
         with suppress(lakesynth.GateError):
-            inspection.evaluate_tables(session(), config, *tables, Location.of(folder))
+            lakesynth.evaluate(*tables, holdout=table / "test.parquet", out=folder, evaluate={"target": target})
     metrics = json.loads((folder / "metrics.json").read_text())
     boosted, attacks = metrics["utility"]["models"]["gradient boosting"], metrics["disclosure"]
     measure = "r2" if "r2" in boosted["real"] else "auc"

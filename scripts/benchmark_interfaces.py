@@ -69,6 +69,7 @@ def calls() -> dict[str, Callable[[], object]]:
         table.write.format("delta").save(str(Path(name).resolve()))
 
     return {
+        "inspect": lambda: lakesynth.inspect("./source"),
         "run": lambda: lakesynth.run("./source", "./target", workdir="runs"),
         "refresh, unchanged": lambda: lakesynth.run("./source", "./target", workdir="runs"),
         "fit": lambda: lakesynth.fit("./source").save("model"),
@@ -77,6 +78,9 @@ def calls() -> dict[str, Callable[[], object]]:
         "where": lambda: write(lakesynth.load("model").sample(where=WHERE), "filtered"),
         "given": lambda: write(lakesynth.load("model").sample(given="given.parquet"), "completed"),
         "impute": lambda: write(lakesynth.load("model").impute("./source"), "imputed"),
+        "evaluate": lambda: lakesynth.evaluate(
+            "./source", "./sampled", out="report", evaluate={"allow_unverified": True}
+        ),
         "text": lambda: lakesynth.run("./source", "./text", config="text.json", workdir="runs"),
     }
 

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 from lakesynth.errors import GateError, InputError, LakesynthError
 
 if TYPE_CHECKING:
-    from lakesynth.api import Model, fit, load, run
+    from lakesynth.api import Model, evaluate, fit, inspect, load, run
 
-__all__ = ["GateError", "InputError", "LakesynthError", "Model", "fit", "load", "run"]
+__all__ = ["GateError", "InputError", "LakesynthError", "Model", "evaluate", "fit", "inspect", "load", "run"]
 
 
 def __getattr__(name: str) -> Any:

@@ -55,6 +55,34 @@ def fit(table: Table, *, config: "Path | None" = None, **options: Any) -> "Model
 
 
 @explained()
+def inspect(table: Table, *, config: "Path | None" = None, **options: Any) -> str:
+    """Say how each column would be treated, and why."""
+    settings, spark = _config(config, **options), _session(table)
+    from lakesynth import inspection
+
+    return inspection.inspect(spark, settings, _name_or_frame(spark, table, settings))
+
+
+@explained()
+def evaluate(
+    real: Table,
+    synthetic: Table,
+    *,
+    out: Path,
+    holdout: "Table | None" = None,
+    config: "Path | None" = None,
+    **options: Any,
+) -> Summary:
+    """Measure any generator's rows, and write the report into `out`. Raises GateError when they fail."""
+    settings, spark = _config(config, **options), _session(real, synthetic, holdout)
+    from lakesynth import inspection
+
+    seen, made = (_name_or_frame(spark, table, settings) for table in (real, synthetic))
+    held = None if holdout is None else _name_or_frame(spark, holdout, settings)
+    return inspection.evaluate_tables(spark, settings, seen, made, held, Location.of(out))
+
+
+@explained()
 def load(folder: Path, *, workdir: "Path | None" = None) -> "Model":
     return Model(Location.of(folder), None, None if workdir is None else str(workdir))
 
@@ -122,10 +150,11 @@ def _config(file: "Path | None", **options: Any) -> Config:
     return load_config(None if file is None else os.fspath(file), **spelled)
 
 
-def _session(table: "Table | None") -> "SparkSession":
-    if hasattr(type(table), "sparkSession"):
-        return table.sparkSession  # type: ignore[union-attr, return-value]
-    return session(os.fspath(table)) if isinstance(table, str | os.PathLike) else session()
+def _session(*tables: "Table | None") -> "SparkSession":
+    for table in tables:
+        if hasattr(type(table), "sparkSession"):
+            return table.sparkSession  # type: ignore[union-attr, return-value]
+    return session(*(os.fspath(table) for table in tables if isinstance(table, str | os.PathLike)))
 
 
 _scratches: dict[Location, Location] = {}
@@ -138,6 +167,10 @@ def _scratch(spark: "SparkSession", settings: Config) -> Location:
     if workdir not in _scratches:
         _scratches[workdir] = _until_exit.enter_context(scratch_folder(workdir)).work
     return _scratches[workdir] / uuid.uuid4().hex
+
+
+def _name_or_frame(spark: "SparkSession", table: Table, settings: Config) -> "str | DataFrame":
+    return os.fspath(table) if isinstance(table, str | os.PathLike) else _frame(spark, table, settings)
 
 
 def _frame(spark: "SparkSession", table: Table, settings: Config) -> "DataFrame":

@@ -111,9 +111,10 @@ def _execute(args: argparse.Namespace) -> object:
             case "impute":
                 return serving.impute_to(spark, Location.of(args.model), config, args.columns, likeliest=args.likeliest)
             case "inspect":
-                return inspection.inspect(spark, config)
+                return inspection.inspect(spark, config, config.source or "")
             case "evaluate":
-                return inspection.evaluate_tables(spark, config, args.synthetic, args.holdout, Location.of(args.out))
+                scored = args.source, args.synthetic, args.holdout
+                return inspection.evaluate_tables(spark, config, *scored, Location.of(args.out))
         from lakesynth.lake.targets import target_history
 
         records = target_history(spark, args.target)

@@ -11,7 +11,7 @@ from lakesynth.config import Config
 from lakesynth.evaluation.evaluate import evaluate
 from lakesynth.lake.run_folder import find_workdir, scratch_folder
 from lakesynth.lake.settings import InputSettings
-from lakesynth.lake.sources import open_source
+from lakesynth.lake.sources import open_source, select
 from lakesynth.lake.wire import fields_of, flatten
 from lakesynth.stages.evaluate import gate, keep_report, scope_of
 from lakesynth.stages.job import Job
@@ -24,9 +24,9 @@ _SENTENCES = 3
 _GLANCE_ROWS = 20_000
 
 
-def inspect(spark: SparkSession, config: Config) -> str:
+def inspect(spark: SparkSession, config: Config, source: str | DataFrame) -> str:
     with scratch_folder(find_workdir(spark, config.workdir)) as folder:
-        table = open_source(spark, config.source or "", config.input, folder.inbox).table
+        table = _opened(spark, source, config.input, folder.inbox)
         if config.privacy.epsilon:
             from lakesynth.stages.private_profile import domains_of  # OpenDP is slow to import
 
@@ -43,11 +43,18 @@ def inspect(spark: SparkSession, config: Config) -> str:
     return "\n".join(lines)
 
 
-def evaluate_tables(spark: SparkSession, config: Config, synthetic: str, holdout: str | None, out: Location) -> Summary:
+def evaluate_tables(
+    spark: SparkSession,
+    config: Config,
+    source: str | DataFrame,
+    synthetic: str | DataFrame,
+    holdout: str | DataFrame | None,
+    out: Location,
+) -> Summary:
     with scratch_folder(find_workdir(spark, config.workdir)) as folder:
-        real = open_source(spark, config.source or "", config.input, folder.inbox / "real").table
-        made = open_source(spark, synthetic, InputSettings(), folder.inbox / "synthetic").table
-        held = open_source(spark, holdout, config.input, folder.inbox / "holdout").table if holdout else None
+        real = _opened(spark, source, config.input, folder.inbox / "real")
+        made = _opened(spark, synthetic, InputSettings(), folder.inbox / "synthetic")
+        held = None if holdout is None else _opened(spark, holdout, config.input, folder.inbox / "holdout")
         # Only the columns' kinds are wanted, and a sample shows those.
         glance: dict[str, object] = {"train": config.train.model_copy(update={"most_rows": _GLANCE_ROWS})}
         glance["privacy"] = config.privacy.model_copy(update={"epsilon": None})
@@ -58,6 +65,10 @@ def evaluate_tables(spark: SparkSession, config: Config, synthetic: str, holdout
     return Summary(
         f"Wrote metrics.json and report.html to {out}", verdict=evaluated["verdict"], report=evaluated["report"]
     )
+
+
+def _opened(spark: SparkSession, table: str | DataFrame, settings: InputSettings, scratch: Location) -> DataFrame:
+    return open_source(spark, table, settings, scratch).table if isinstance(table, str) else select(table, settings)
 
 
 def _describe(table: DataFrame, config: Config) -> tuple[Vocabulary, Census]:

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lakesynth.codec.kinds.identifier import Identifier, Key, blind_pseudonyms, pseudonyms
+from lakesynth.codec.kinds.identifier import Identifier, Key, pseudonyms
 from lakesynth.errors import InputError, SamplingError
 from tests.codec.observing import made, observe
 
@@ -121,7 +121,6 @@ def test_pseudonyms_are_distinct_new_and_of_the_same_shape():
 @pytest.mark.parametrize("type", ["tinyint", "int", "bigint", "decimal(5,0)", "string"])
 def test_blind_columns_fit_their_type(type):
     field = observe([], type).field
-    assert len(blind_pseudonyms(field, 100).unique()) == 100
     assert len(set(made(Key.blind(field), range(100)))) == 100
     assert len(set(made(Identifier.blind(field), range(100)))) < 50
     assert made(Key.blind(field), []) == []

@@ -177,3 +177,11 @@ def test_a_full_disk(spark):
         Path("/dev/full").write_text("x")
     with pytest.raises(SetupError, match="disk is full"), explained():
         spark._jvm.java.io.FileOutputStream("/dev/full").write(1)
+
+
+def test_executors_get_the_jars_that_the_driver_has(tmp_path, monkeypatch):
+    for name in ("io.delta_delta-spark.jar", "org.slf4j_slf4j-api.jar"):
+        (tmp_path / name).touch()
+    monkeypatch.setenv("LAKESYNTH_JARS", str(tmp_path))
+    needed = str(tmp_path / "io.delta_delta-spark.jar")
+    assert jar_settings([]) == {"spark.driver.extraClassPath": needed, "spark.executor.extraClassPath": needed}

@@ -9,6 +9,7 @@ import pytest
 
 import lakesynth
 from lakesynth import pipeline
+from lakesynth.codec.order import usual_order
 from lakesynth.config import load_config
 from lakesynth.errors import InputError
 from lakesynth.lake.wire import fields_of, flatten
@@ -53,6 +54,7 @@ def test_the_model_folder_holds_no_unpaid_fact(private):
     assert "Hushbury" not in stored
     assert "Leeds" in stored
     assert json.loads(stored)["model"]["links"] == []
+    assert private.model.card.order == [place for _, place, _, _ in usual_order(private.model.card.vocabulary)]
     assert not {"validation_loss", "best_step", "seconds"} & set(private.model.card.training)
 
 

@@ -68,11 +68,6 @@ def pseudonyms(observed: Observed, n: int) -> pa.Array:
     return render(fit_shape(observed), observed.field, np.arange(n))
 
 
-def blind_pseudonyms(field: Field, n: int) -> pa.Array:
-    """Return n distinct values of the field's type, with no look at the data."""
-    return render(blind_shape(field), field, np.arange(n))
-
-
 def holds_identifiers(field: Field) -> bool:
     return is_whole(field) or field.arrow == pa.string()
 
