@@ -136,6 +136,7 @@ def main() -> None:
     args = parser.parse_args()
     out = args.out.resolve()
     kept = out / "seconds.json"
+    session()  # started here, since torch cannot load in a worker whose working directory has been deleted
     seconds = json.loads(kept.read_text()) if kept.exists() else {}
     for table, interface in ((table, interface) for table in args.tables for interface in args.interfaces):
         prepare(out / "work", TABLES[table]())

@@ -12,7 +12,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import partial, partialmethod
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -52,8 +52,11 @@ def _ctgan(kind: str, table: pd.DataFrame, _: int) -> Steps:
 
 def _smartnoise(kind: str, table: pd.DataFrame, _: int) -> Steps:
     """A tenth of the budget buys the bounds of numbers. Labels are read from the data for free, as is its way."""
+    from mbi import MarkovRandomField
     from snsynth import Synthesizer
 
+    # mbi 1.1's default way to draw rows sorts each column by row number, which ties unrelated columns together.
+    MarkovRandomField.synthetic_data = partialmethod(MarkovRandomField.synthetic_data, method="sample")
     model, labels = Synthesizer.create(kind, EPSILON, delta=DELTA), _labels(table)
     columns = {"categorical_columns": labels, "continuous_columns": [name for name in table if name not in labels]}
     return partial(model.fit, table.fillna(_MISSING), **columns, preprocessor_eps=EPSILON / 10), model.sample

@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 
 import lakesynth
@@ -26,6 +27,8 @@ def test_evaluate_passes_fresh_rows_and_refuses_a_copy(spark, tmp_path):
     assert (tmp_path / "copy" / "report.html").exists()
 
 
-def test_the_order_is_read_from_the_rows(model):
-    names = [slot.part.name for slot in model.card.grammar.slots]
-    assert abs(names.index("start") - names.index("end")) == 1
+def test_in_a_wide_table_related_dates_are_sampled_together(spark):
+    table, rng = known(1_000).to_pandas(), np.random.default_rng(0)
+    table = table.assign(**{f"grade {n}": rng.integers(8, size=len(table)) for n in range(4)})
+    names = [slot.part.name for slot in lakesynth.fit(table, train={"steps": 5}).card.grammar.slots]
+    assert abs(names.index("start") - names.index("end")) == 1  # by their counts alone, a weekday stands between

@@ -44,7 +44,7 @@ class BoundedGradients:
     def sum(self, batches: Iterable[tuple[Tensor, Tensor]]) -> Tensor:
         """Return the flat sum of the rows' normalised gradients: zeros when there is no row."""
         total = torch.zeros(sum(self.sizes), device=self.network.starts.device)
-        parts = dict(zip(self.parameters, total.split(self.sizes), strict=True))
+        parts: dict[Tensor, Tensor] = dict(zip(self.parameters, total.split(self.sizes), strict=True))
         for tokens, slots in batches:
             for parameter, gradient in self._summed(tokens, slots):
                 parts[parameter] += gradient.flatten()
