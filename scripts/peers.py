@@ -37,10 +37,13 @@ def _tabular_argn(table: pd.DataFrame, seed: int) -> Steps:
 
 
 def _origami(table: pd.DataFrame, seed: int) -> Steps:
-    from origami import OrigamiPipeline
+    """Its defaults suit JSON: a token for each distinct number, and any nesting. These are its settings for tables."""
+    from origami import DataConfig, OrigamiConfig, OrigamiPipeline
 
-    model, records = OrigamiPipeline(), json.loads(table.to_json(orient="records"))
-    return partial(model.fit, records, callbacks=[]), lambda rows: pd.DataFrame(model.generate(rows, seed=seed))
+    model = OrigamiPipeline(OrigamiConfig(data=DataConfig(numeric_mode="scale", infer_schema=True)))
+    generate = partial(model.generate, seed=seed, allow_complex_values=False)
+    records = json.loads(table.to_json(orient="records"))
+    return partial(model.fit, records, callbacks=[]), lambda rows: pd.DataFrame(generate(rows))
 
 
 def _ctgan(kind: str, table: pd.DataFrame, _: int) -> Steps:
