@@ -146,6 +146,7 @@ def main() -> None:
                 print(table, interface, feature, said, flush=True)
                 kept.write_text(json.dumps(seconds))
     times = pd.DataFrame(seconds).reindex(list(commands())).dropna(how="all").fillna("")
+    times = times.filter([f"{table}, {interface}" for table in TABLES for interface in interfaces])
     fill("benchmarks.md", "interfaces", markdown(["Seconds", *times.columns], times.itertuples()))
 
 
