@@ -24,7 +24,6 @@ NEEDS_FP32 = "lakesynth_needs_fp32"  # in a backbone's config: rounding to bf16 
 
 class Network(nn.Module):
     starts: Tensor
-    slot_of_token: Tensor
     summed: Tensor
 
     def __init__(self, grammar: Grammar, backbone_config: dict[str, Any]) -> None:
@@ -42,7 +41,6 @@ class Network(nn.Module):
         self.reads_text = grammar.reads_text
         self.needs_fp32 = bool(backbone_config.get(NEEDS_FP32))
         self.register_buffer("starts", torch.tensor([slot.start for slot in grammar.slots]), persistent=False)
-        self.register_buffer("slot_of_token", torch.arange(len(sizes)).repeat_interleave(repeats), persistent=False)
         self.register_buffer("summed", compact.repeat_interleave(repeats), persistent=False)
 
     @property
