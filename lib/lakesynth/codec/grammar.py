@@ -56,6 +56,11 @@ class Slot:
         return self.part.length > 1
 
     @property
+    def reads_text(self) -> bool:
+        """Whether its tokens are the pretrained tokenizer's."""
+        return self.is_run or bool(self.subwords)
+
+    @property
     def is_single(self) -> bool:
         """Whether its tokens are its choices, one for each row."""
         return self.paths.shape[1] == 1 and not self.is_run
@@ -129,7 +134,7 @@ class Grammar:
 
     @property
     def reads_text(self) -> bool:
-        return any(slot.is_run or slot.subwords for slot in self.slots)
+        return any(slot.reads_text for slot in self.slots)
 
     def check_fits(self, context: int) -> None:
         if self.most_tokens > context:

@@ -29,17 +29,18 @@ def chained_order(vocabulary: Vocabulary, codes: np.ndarray, rows: np.ndarray) -
     The network sees the previous token apart from the sum of all others, in which a long row drowns any one of them.
     """
     entries, some = usual_order(vocabulary), codes[rows[:_ROWS]]
-    groups = {place: _groups(part, counts)[some[:, place]] for _, place, part, counts in entries if part.length == 1}
-    entropies = {place: _entropy(counts) for _, place, _, counts in entries}
-    left, order = list(groups), list[int]()
+    left = [place for _, place, part, _ in entries if part.length == 1]
+    groups = np.array([_groups(part, counts)[some[:, place]] for _, place, part, counts in entries if part.length == 1])
+    entropies = {place: float(_entropy(counts)) for _, place, _, counts in entries}
+    order, shared, prefix_entropy = list[int](), np.zeros(1), 0.0
     while left:
-        chosen = left[0]
-        if sum(entropies[place] for place in order) > _SHARED_ENTROPY:
-            shared = [_information(groups[order[-1]], groups[place]) for place in left]
-            chosen = left[int(np.argmax(shared))] if max(shared) > _LEAST_INFORMATION else chosen
-        order.append(chosen)
-        left.remove(chosen)
-    return order + [place for place in entropies if place not in groups]
+        chosen = int(shared.argmax()) if shared.max() > _LEAST_INFORMATION else 0
+        order.append(left.pop(chosen))
+        last, groups = groups[chosen], np.delete(groups, chosen, axis=0)
+        prefix_entropy += entropies[order[-1]]
+        if left and prefix_entropy > _SHARED_ENTROPY:
+            shared = _information(last, groups)
+    return order + [place for _, place, part, _ in entries if part.length > 1]
 
 
 def _turn(part: Part, counts: np.ndarray) -> tuple[int, float]:
@@ -49,27 +50,28 @@ def _turn(part: Part, counts: np.ndarray) -> tuple[int, float]:
     """
     if part.length > 1:
         return 2, 0
-    entropy = _entropy(counts)
+    entropy = float(_entropy(counts))
     return (0, entropy) if entropy < _SPREAD_ENTROPY else (1, -int(np.count_nonzero(counts)))
 
 
-def _entropy(counts: np.ndarray) -> float:
-    shares = counts[counts > 0] / counts.sum()
-    return round(float(-shares @ np.log(shares)), 6)  # rounded, so that ties are ties on every processor
+def _entropy(counts: np.ndarray) -> np.ndarray:
+    """Along the last axis, and rounded, so that ties are ties on every processor."""
+    shares = counts / counts.sum(axis=-1, keepdims=True)
+    return -(shares * np.log(np.where(shares > 0, shares, 1))).sum(axis=-1).round(6)
 
 
 def _groups(part: Part, counts: np.ndarray) -> np.ndarray:
     """Put the choices into a few groups of about equal size: neighbours together, or else by falling count."""
     if len(counts) <= _GROUPS:
-        return np.arange(len(counts))
+        return np.arange(len(counts), dtype=np.uint8)
     rising = np.argsort(-counts if part.ranks is None else part.ranks, kind="stable")
     middles = (counts[rising].cumsum() - counts[rising] / 2) / counts.sum()
-    return np.minimum(middles * _GROUPS, _GROUPS - 1).astype(int)[rising.argsort()]
+    return np.minimum(middles * _GROUPS, _GROUPS - 1).astype(np.uint8)[rising.argsort()]
 
 
-def _information(first: np.ndarray, second: np.ndarray) -> float:
-    """The mutual information, less what chance adds to it (Miller and Madow)."""
-    joint = np.bincount(first * _GROUPS + second, minlength=_GROUPS**2).reshape(_GROUPS, _GROUPS)
-    sides = joint.sum(axis=0), joint.sum(axis=1)
-    chance = math.prod(int(np.count_nonzero(side)) - 1 for side in sides) / (2 * len(first))
-    return round(sum(map(_entropy, sides)) - _entropy(joint) - chance, 5)
+def _information(one: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """The mutual information with each of the others, less what chance adds to it (Miller and Madow)."""
+    joint = np.array([np.bincount(cells, minlength=_GROUPS**2) for cells in one * _GROUPS + others])
+    first, second = (joint.reshape(-1, _GROUPS, _GROUPS).sum(axis=axis) for axis in (1, 2))
+    chance = (np.count_nonzero(first, axis=1) - 1) * (np.count_nonzero(second, axis=1) - 1) / (2 * len(one))
+    return (_entropy(first) + _entropy(second) - _entropy(joint) - chance).round(5)

@@ -37,7 +37,7 @@ class Network(nn.Module):
         self.gates = nn.Embedding(len(sizes), width)  # what each slot takes from the sum
         nn.init.zeros_(self.gates.weight)
         repeats = torch.tensor(sizes)
-        compact = torch.tensor([not (slot.is_run or slot.subwords) for slot in grammar.slots])
+        compact = torch.tensor([not slot.reads_text for slot in grammar.slots])
         self.reads_text = grammar.reads_text
         self.needs_fp32 = bool(backbone_config.get(NEEDS_FP32))
         self.register_buffer("starts", torch.tensor([slot.start for slot in grammar.slots]), persistent=False)
@@ -93,7 +93,7 @@ class Network(nn.Module):
         self.prompts.weight.copy_(meaning([slot.part.name for slot in grammar.slots]))
         for index, slot in enumerate(grammar.slots):
             own = slice(slot.start, slot.start + slot.size)
-            if slot.subwords or slot.is_run:
+            if slot.reads_text:
                 words = list(slot.subwords) or [*tokenize(["\n"])[0][-1:], *slot.part.subwords]
                 self.inputs.own[own, :width] = inward[words]
                 self.head.own[own] = outward[words]
