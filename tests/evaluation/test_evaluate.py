@@ -130,6 +130,20 @@ def test_defects_are_flagged_with_their_columns(population, frame):
     assert evaluation.metrics["anonymity"]["chosen"] and "age" in evaluation.metrics["anonymity"]["quasi_identifiers"]
 
 
+def test_following_the_training_rows_closely_hides_no_defect_from_the_detector(frame):
+    def people(rows):
+        shops = {f"shop{n}": rng.integers(200, size=rows).astype(str) for n in range(8)}
+        return pd.DataFrame({"start": (start := rng.integers(10, size=rows)), "end": start, **shops})
+
+    rng = np.random.default_rng(0)
+    real = people(2_400)
+    made = pd.DataFrame({name: rng.choice(column, len(column)) for name, column in real.items()})
+    made["end"] = np.where(rng.random(len(made)) < 0.3, (made["start"] + 5) % 10, made["start"])
+    evaluation = evaluate(frame(real), frame(made), frame(people(600)), EvaluateSettings(target="start"), Scope())
+    # The broken rows are always found, and the rest never.
+    assert evaluation.metrics["detector"]["synthetic"]["auc"] == pytest.approx(0.3 + 0.7 / 2, abs=0.04)
+
+
 @pytest.mark.parametrize("allowed", [False, True])
 def test_without_a_holdout_privacy_is_unverified(population, frame, tmp_path, allowed):
     columns = ["plan"] if allowed else ["age", "income"]

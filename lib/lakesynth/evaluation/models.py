@@ -18,7 +18,7 @@ from lakesynth.evaluation.rulers import LabelRuler, NumberRuler, Ruler
 MODELS = ("linear", "random forest", "gradient boosting")
 SEEDS = FOLDS = 3
 _LEAST_ROWS = 10
-_ENOUGH_HOLDOUT = 2_000
+_HOLDOUT_TO_LEARN_FROM, _HOLDOUT_TO_TEST_ON = 2_000, 100
 _MOST_DETECTOR_ROWS, _MOST_CONTROL_ROWS, _MOST_TREE_ROWS = 20_000, 5_000, 8_000
 _MOST_CODES, _MOST_TARGET_CLASSES = 250, 10
 
@@ -38,19 +38,22 @@ class Models:
         self._utility = self._plan_utility(features, is_label, others, samples, target)
 
     def _plan_detector(self, x: Mapping[str, np.ndarray], is_label: np.ndarray, has_subject: bool) -> dict[str, Any]:
-        # Held-out rows are the fairer opponent, unless they are few or a detector could learn their people.
-        against = "holdout" if len(x.get("holdout", ())) >= _ENOUGH_HOLDOUT and not has_subject else "real"
+        # A generator follows its training rows' chance patterns, so a test on those rows finds too little. Held-out
+        # rows teach the detector too, unless they are few or it could learn their people.
+        held = len(x.get("holdout", ()))
+        teacher = "holdout" if held >= _HOLDOUT_TO_LEARN_FROM and not has_subject else "real"
+        against = "holdout" if held >= _HOLDOUT_TO_TEST_ON else "real"
         plan: dict[str, Any] = {"against": against}
-        contests = ("synthetic", against, _MOST_DETECTOR_ROWS), ("holdout", "real", _MOST_CONTROL_ROWS)
-        for part, opponent, most in contests:
-            rows = min(len(x.get(part, ())), len(x[opponent]), most)
+        contests = ("synthetic", teacher, against, _MOST_DETECTOR_ROWS), ("holdout", "real", "real", _MOST_CONTROL_ROWS)
+        for part, taught_by, opponent, most in contests:
+            rows = min(len(x.get(part, ())), len(x[taught_by]), most)
             if rows < _LEAST_ROWS:
                 plan[part] = {"reason": f"It needs {_LEAST_ROWS} rows of each table." if part in x else NO_HOLDOUT}
                 continue
-            plan[part] = {"rows": rows}
+            left, right, tested = (x[name][:rows] for name in (part, taught_by, opponent))
+            plan[part] = {"rows": len(tested)}
             for fold in range(FOLDS):
-                task = partial(_detect, x[part], x[opponent], rows, is_label, fold, self._seed)
-                self.tasks["detector", part, fold] = task
+                self.tasks["detector", part, fold] = partial(_detect, left, right, tested, is_label, fold, self._seed)
         return plan
 
     def _plan_utility(
@@ -91,7 +94,7 @@ class Models:
         detector, utility = dict(self._detector), dict(self._utility)
         for (kind, *names), found in grouped.items():
             if kind == "detector":
-                detector[names[0]] = detector[names[0]] | separation(*np.hstack(found))
+                detector[names[0]] = detector[names[0]] | separation(*map(np.hstack, zip(*found, strict=True)))
             else:
                 scores = {name: [run[name] for run in found] for name in found[0]}
                 summary = {name: {"mean": np.mean(v), "spread": np.std(v, ddof=1)} for name, v in scores.items()}
@@ -114,12 +117,13 @@ def _classes(ruler: Ruler, rows: pa.Table) -> np.ndarray:
     return codes[ruler.cells(rows)]
 
 
-def _detect(left: np.ndarray, right: np.ndarray, rows: int, is_label: np.ndarray, fold: int, seed: int) -> np.ndarray:
-    """Return the scores of one fold's rows, (table, row), from a model fitted to the other folds."""
-    tested = np.arange(rows) % FOLDS == fold
-    x = np.vstack([left[:rows][~tested], right[:rows][~tested]])
+def _detect(
+    left: np.ndarray, right: np.ndarray, tested: np.ndarray, is_label: np.ndarray, fold: int, seed: int
+) -> list[np.ndarray]:
+    """Score one fold of `left` and of `tested`, with a model that tells the other folds of `left` and `right` apart."""
+    x = np.vstack([np.delete(side, np.s_[fold::FOLDS], axis=0) for side in (left, right)])
     model = _fitted("gradient boosting", x, np.repeat([1, 0], len(x) // 2), is_label, seed, classify=True)
-    return np.array([model.predict_proba(side[:rows][tested])[:, 1] for side in (left, right)])
+    return [model.predict_proba(side[fold::FOLDS])[:, 1] for side in (left, tested)]
 
 
 def _predict(
