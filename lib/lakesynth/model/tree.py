@@ -79,12 +79,12 @@ class Tree:
         queries = (query * scaling).reshape(nodes * heads, size)
         if self.device.type == "cpu":
             # The gradient of an embedding bag's weights is these dot products, without a copy of the gathered keys.
+            # Going depth by depth reads the cache in its own order, and spares softmax a short last dimension.
             bags = torch.arange(nodes * heads)
-            bag_of_place = bags[:, None].expand_as(places).contiguous().flatten()
             scores = torch.ops.aten._embedding_bag_per_sample_weights_backward(
-                queries, keys.flatten(0, 1), places.flatten(), bags * places.shape[1], bag_of_place, 0
-            ).view_as(places)
-            weights = scores.T.contiguous().softmax(dim=0).T.contiguous()  # a short last dimension is not vectorised
+                queries, keys.flatten(0, 1), places.T.flatten(), bags, bags.repeat(places.shape[1]), 0
+            ).view_as(places.T)
+            weights = scores.softmax(dim=0).T.contiguous()
             mixed = F.embedding_bag(places, values.flatten(0, 1), per_sample_weights=weights, mode="sum")
         else:
             met, carried = (F.embedding(places, cache.flatten(0, 1))[:, None] for cache in (keys, values))
