@@ -21,7 +21,7 @@ from typing import Any
 
 import pandas as pd
 from pages import fill, markdown
-from peers import DELTA, EPSILON, PEERS
+from peers import PEERS
 
 import lakesynth
 from lakesynth import serving
@@ -30,7 +30,8 @@ from lakesynth.example import portfolio
 from lakesynth.lake.session import session
 from lakesynth.storage import Location
 
-OURS: dict[str, Any] = {"lakesynth": {}, "lakesynth, private": {"privacy": {"epsilon": EPSILON, "delta": DELTA}}}
+OURS: dict[str, Any] = {"lakesynth": {}}
+OURS |= {f"lakesynth, epsilon {epsilon}": {"privacy": {"epsilon": epsilon}} for epsilon in (0.5, 1, 4, 8)}
 TIMED_ROWS, PEER_TIMED_ROWS = 2_000_000, 300_000
 COLUMNS = {
     "runs": ("Runs", "{:.0f}"),

@@ -27,7 +27,7 @@ from lakesynth.lake.session import delta_package, session
 
 WHERE = "driver_age BETWEEN 30 AND 40 AND fuel = 'diesel'"
 GIVEN = ["region", "driver_age"]
-TEXT = {"encoding": "text", "model": {"backbone": "EleutherAI/pythia-14m"}, "train": {"steps": 20}, "rows": 1_000}
+TEXT = {"encoding": "text", "model": {"backbone": "EleutherAI/pythia-14m"}, "train": {"steps": 20}}
 
 
 def wide(rows: int, copies: int) -> pa.Table:
@@ -122,7 +122,7 @@ def prepare(folder: Path, table: pa.Table) -> None:
     os.environ["LAKESYNTH_HOME"] = str(folder)
     pq.write_table(table, "source.parquet")
     pq.write_table(table.select(GIVEN), "given.parquet")
-    Path("text.json").write_text(json.dumps(TEXT))
+    Path("text.json").write_text(json.dumps(TEXT | {"rows": 1_000 if table.num_columns < 50 else 100}))
     session().read.parquet(str(folder / "source.parquet")).write.format("delta").save(str(folder / "source"))
 
 
